@@ -1,0 +1,1 @@
+"""Static embeddings with gensim's API, trained many times faster."""

@@ -1,0 +1,1 @@
+"""Cython kernels. They take arrays and numbers, never a model."""

@@ -1,0 +1,2 @@
+# What every kernel target holds. Each part is written once, over the row operations.
+

@@ -1,0 +1,4 @@
+"""The kernels for any CPU, over BLAS."""
+
+include "rows_blas.pxi"
+include "kernel.pxi"

@@ -1,0 +1,1 @@
+from .kernel_blas import *  # noqa: F403

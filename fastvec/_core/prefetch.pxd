@@ -1,0 +1,20 @@
+cdef extern from * nogil:
+    """
+    #if defined(__GNUC__)
+    #define fastvec_prefetch(p) __builtin_prefetch(p)
+    #elif defined(_M_X64)
+    #include <xmmintrin.h>
+    #define fastvec_prefetch(p) _mm_prefetch((const char *)(p), _MM_HINT_T0)
+    #else
+    #define fastvec_prefetch(p) ((void)(p))
+    #endif
+    """
+    void prefetch "fastvec_prefetch"(const void* address)
+
+
+cdef inline void prefetch_row(const float* row, Py_ssize_t dim) noexcept nogil:
+    """Asks for every 64-byte cache line that the row lies in."""
+    cdef size_t line = <size_t>row & ~<size_t>63
+    while line < <size_t>(row + dim):
+        prefetch(<const void*>line)
+        line += 64

@@ -1,0 +1,131 @@
+/* The row operations of every SIMD target. rows_blas.pxi is their twin for other CPUs.
+ *
+ * "Padded" means that the array runs on to a multiple of 16 floats, so whole registers may be
+ * read and written; a padded row holds zeros there. Other arrays end where their length says.
+ */
+#ifndef FASTVEC_ROWS_H
+#define FASTVEC_ROWS_H
+
+#include "simd.h"
+
+#define EACH_OF_8(DO) DO(0) DO(1) DO(2) DO(3) DO(4) DO(5) DO(6) DO(7)
+
+/* x . y */
+static inline float dot(const float *x, const float *y, ptrdiff_t dim) {
+    vec even = vset(0.0f), odd = vset(0.0f);
+    ptrdiff_t i = 0;
+    for (; i + 2 * LANES <= dim; i += 2 * LANES) {
+        even = vfma(vload(x + i), vload(y + i), even);
+        odd = vfma(vload(x + i + LANES), vload(y + i + LANES), odd);
+    }
+    if (i + LANES <= dim) even = vfma(vload(x + i), vload(y + i), even), i += LANES;
+    if (i < dim) odd = vfma(vload_part(x + i, dim - i), vload_part(y + i, dim - i), odd);
+    return vsum(vadd(even, odd));
+}
+
+/* y += scale * x */
+static inline void add_scaled(float *y, float scale, const float *x, ptrdiff_t dim) {
+    vec a = vset(scale);
+    ptrdiff_t i = 0, rest = dim % LANES;
+    for (; i + LANES <= dim; i += LANES) vstore(y + i, vfma(a, vload(x + i), vload(y + i)));
+    if (rest) vstore_part(y + i, vfma(a, vload_part(x + i, rest), vload_part(y + i, rest)), rest);
+}
+
+/* out = scale * (the sum of n rows). `out` is padded. */
+static inline void gather(float *out, float scale, float *const *rows, ptrdiff_t n,
+                          ptrdiff_t dim) {
+    vec a = vset(scale);
+    ptrdiff_t i = 0, j;
+    for (; i + 4 * LANES <= dim; i += 4 * LANES) {
+        vec s0 = vset(0.0f), s1 = s0, s2 = s0, s3 = s0;
+        for (j = 0; j < n; j++) {
+            const float *row = rows[j] + i;
+            s0 = vadd(s0, vload(row)), s1 = vadd(s1, vload(row + LANES));
+            s2 = vadd(s2, vload(row + 2 * LANES)), s3 = vadd(s3, vload(row + 3 * LANES));
+        }
+        vstore(out + i, vmul(a, s0)), vstore(out + i + LANES, vmul(a, s1));
+        vstore(out + i + 2 * LANES, vmul(a, s2)), vstore(out + i + 3 * LANES, vmul(a, s3));
+    }
+    for (; i < dim; i += LANES) {
+        vec sum = vset(0.0f);
+        for (j = 0; j < n; j++)
+            sum = vadd(sum, i + LANES <= dim ? vload(rows[j] + i)
+                                             : vload_part(rows[j] + i, dim - i));
+        vstore(out + i, vmul(a, sum));
+    }
+}
+
+/* scores[j] = hidden . rows[j]. All are padded, and n is a multiple of 8. */
+static inline void dots(float *scores, const float *hidden, float *const *rows, ptrdiff_t n,
+                        ptrdiff_t dim) {
+    for (; n > 0; n -= 8, rows += 8, scores += 8) {
+        vec sums[8];
+#define START(j) const float *row##j = rows[j]; sums[j] = vset(0.0f);
+#define ADD(j) sums[j] = vfma(h, vload(row##j + i), sums[j]);
+        EACH_OF_8(START)
+        for (ptrdiff_t i = 0; i < dim; i += LANES) {
+            vec h = vload(hidden + i);
+            EACH_OF_8(ADD)
+        }
+#undef START
+#undef ADD
+        vsum8(scores, sums);
+    }
+}
+
+/* For each row in turn: gradient += steps[j] * rows[j], then rows[j] += steps[j] * hidden.
+ * All are padded, and n is a multiple of 8. A row may be listed more than once. */
+static inline void update(float *gradient, const float *hidden, float *const *rows,
+                          const float *steps, ptrdiff_t n, ptrdiff_t dim) {
+    for (; n > 0; n -= 8, rows += 8, steps += 8) {
+#define START(j) float *row##j = rows[j]; vec step##j = vset(steps[j]);
+#define MOVE(j) \
+    r = vload(row##j + i), sum = vfma(step##j, r, sum), vstore(row##j + i, vfma(step##j, h, r));
+        EACH_OF_8(START)
+        for (ptrdiff_t i = 0; i < dim; i += LANES) {
+            vec h = vload(hidden + i), sum = vload(gradient + i), r;
+            EACH_OF_8(MOVE)
+            vstore(gradient + i, sum);
+        }
+#undef START
+#undef MOVE
+    }
+}
+
+/* e^x = 2^n * e^(f ln 2), with n whole and |f| <= 1/2: five terms are right to 6e-5.
+ * x is clipped to +-30, so that no later product is a slow denormal. */
+static inline vec vexp(vec x) {
+    vec t = vmul(vmin(vmax(x, vset(-30.0f)), vset(30.0f)), vset(1.44269504f));
+    vec n = vround(t), f = vsub(t, n);
+    vec low = vfma(f, vset(0.69314718f), vset(1.0f)), f2 = vmul(f, f);
+    vec high = vfma(f2, vset(0.00961813f), vfma(f, vset(0.05550411f), vset(0.24022651f)));
+    return vmul(vfma(f2, high, low), vpow2(n));
+}
+
+/* steps = alpha * weights * (labels - sigmoid(scores)). All are padded. */
+static inline void logistic_steps(float *steps, float alpha, const float *weights,
+                                  const float *labels, const float *scores, ptrdiff_t n) {
+    vec one = vset(1.0f);
+    for (ptrdiff_t i = 0; i < n; i += LANES) {
+        vec sigmoid = vdiv(one, vadd(one, vexp(vsub(vset(0.0f), vload(scores + i)))));
+        vec rate = vmul(vset(alpha), vload(weights + i));
+        vstore(steps + i, vmul(rate, vsub(vload(labels + i), sigmoid)));
+    }
+}
+
+/* x = e^(x - max x), and returns the sum. `x` is padded with -inf, which ends as about 0. */
+static inline float exponentiate(float *x, ptrdiff_t n) {
+    float lanes[LANES], top = x[0];
+    vec tops = vload(x), sum = vset(0.0f);
+    ptrdiff_t i;
+    for (i = LANES; i < n; i += LANES) tops = vmax(tops, vload(x + i));
+    vstore(lanes, tops);
+    for (i = 0; i < LANES; i++) top = lanes[i] > top ? lanes[i] : top;
+    for (i = 0; i < n; i += LANES) {
+        vec e = vexp(vsub(vload(x + i), vset(top)));
+        vstore(x + i, e), sum = vadd(sum, e);
+    }
+    return vsum(sum);
+}
+
+#endif

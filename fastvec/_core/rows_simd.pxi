@@ -1,0 +1,16 @@
+# The row operations of the SIMD targets. rows.h says what each does.
+
+cdef extern from "rows.h" nogil:
+    float dot(const float* x, const float* y, Py_ssize_t dim)
+    void add_scaled(float* y, float scale, const float* x, Py_ssize_t dim)
+    void gather(float* out, float scale, float** rows, Py_ssize_t n, Py_ssize_t dim)
+    void dots(float* scores, const float* hidden, float** rows, Py_ssize_t n, Py_ssize_t dim)
+    void update(
+        float* gradient, const float* hidden, float** rows, const float* steps,
+        Py_ssize_t n, Py_ssize_t dim,
+    )
+    void logistic_steps(
+        float* steps, float alpha, const float* weights, const float* labels,
+        const float* scores, Py_ssize_t n,
+    )
+    float exponentiate(float* x, Py_ssize_t n)

@@ -1,0 +1,1 @@
+"""Corpora, vocabularies, sampling tables and file formats."""

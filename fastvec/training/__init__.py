@@ -1,0 +1,1 @@
+"""The life cycle that all models share: schedule, epochs, workers and progress."""

@@ -1,0 +1,1 @@
+"""Trained vectors and the questions that they answer."""
