@@ -1,2 +1,6 @@
 # What every kernel target holds. Each part is written once, over the row operations.
 
+include "replica.pxi"
+include "objectives.pxi"
+include "trainer.pxi"
+include "softmax.pxi"

@@ -1,0 +1,77 @@
+"""Passes over the encoded corpus."""
+
+from libc.stdint cimport int32_t, int64_t
+
+import numpy as np
+
+SENTENCE_END = END
+
+cdef enum:
+    NOT_ONE = -2  # stands for a token that becomes no token, or several
+
+
+def translate(
+    const int32_t[::1] ids,
+    const int32_t[::1] entries,
+    const int64_t[::1] starts,
+    const int32_t[::1] pieces,
+    bint inside_sentence,
+):
+    """Replaces each id by pieces[starts[e]:starts[e + 1]], where e = entries[id].
+
+    Sentences left empty are dropped. `inside_sentence` says that the ids before these end in
+    the middle of a sentence.
+    """
+    cdef Py_ssize_t i, k, entry, size = ids.shape[0], n = 0
+    cdef int32_t token
+    cdef bint grows = False
+    cdef int32_t[::1] single = np.empty(entries.shape[0], np.int32)
+    with nogil:
+        for i in range(entries.shape[0]):
+            k = starts[entries[i] + 1] - starts[entries[i]]
+            single[i] = pieces[starts[entries[i]]] if k == 1 else NOT_ONE
+            grows |= k > 1
+        for i in range(ids.shape[0] if grows else 0):
+            if ids[i] != END and single[ids[i]] == NOT_ONE:
+                size += starts[entries[ids[i]] + 1] - starts[entries[ids[i]]] - 1
+
+    result = np.empty(size, np.int32)
+    cdef int32_t[::1] out = result
+    with nogil:
+        for i in range(ids.shape[0]):
+            token = ids[i]
+            if token == END:
+                if out[n - 1] != END if n else inside_sentence:
+                    out[n] = END
+                    n += 1
+            elif single[token] != NOT_ONE:
+                out[n] = single[token]
+                n += 1
+            else:
+                entry = entries[token]
+                for k in range(starts[entry], starts[entry + 1]):
+                    out[n] = pieces[k]
+                    n += 1
+    return result[:n]
+
+
+def count(const int32_t[::1] ids, Py_ssize_t distinct):
+    """(each token's count, the number of sentences)"""
+    result = np.zeros(distinct + 1, np.int64)
+    cdef int64_t[::1] counts = result
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(ids.shape[0]):
+            counts[ids[i] - END] += 1
+    return result[1:], counts[0]
+
+
+def has_pair(const int32_t[::1] ids, const int32_t[::1] rows):
+    """Whether some sentence holds two tokens that have a row (rows[id] >= 0)."""
+    cdef Py_ssize_t i, known = 0
+    with nogil:
+        for i in range(ids.shape[0]):
+            known = 0 if ids[i] == END else known + (rows[ids[i]] >= 0)
+            if known == 2:
+                break
+    return known == 2

@@ -1,0 +1,14 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from .arrays import Ids
+
+def windows(
+    ids: Ids,
+    start: int,
+    stop: int,
+    sampling: NDArray[np.uint32],
+    window: int,
+    shrink: bool,
+    key: int,
+) -> tuple[Ids, Ids]: ...

@@ -1,0 +1,123 @@
+"""A corpus, read once into integer ids."""
+
+import os
+import reprlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from .._core import ids as native
+from .._core.arrays import Counts, Ids
+from .._core.machine import worker_count
+from . import objects, text
+from .encoding import Block, Key, encode
+from .preprocess import Preprocess, splitter
+
+Source: TypeAlias = "str | os.PathLike[str] | Iterable[Any]"
+
+
+class Corpus:
+    """Sentences as integer ids, with every token's count. Read it once and train on it often.
+
+    Args:
+        source: a file or folder (compressed files too), a list of those, an iterable of token
+            sequences, a 2-D integer array or another Corpus. A file has one sentence a line,
+            split as `str.split()` splits it. Empty sentences are left out.
+        preprocess: "words" for raw text, or a function from one raw token to a list of tokens.
+            It runs once per distinct token.
+        encoding: the files' encoding.
+        workers: threads for reading files. The default is every usable core.
+    """
+
+    tokens: list[Key]
+    """The distinct tokens, in order of first appearance. A token's id is its place here."""
+    counts: Counts
+    """How often each of `tokens` occurs."""
+    ids: Ids
+    """Every token's id in order, with -1 after each sentence."""
+    preprocess: Preprocess
+
+    def __init__(
+        self,
+        source: Source,
+        *,
+        preprocess: Preprocess = None,
+        encoding: str = "utf-8",
+        workers: int | None = None,
+    ) -> None:
+        split = splitter(preprocess)
+        if (paths := _as_paths(source)) is not None:
+            blocks = text.read_files(text.list_files(paths), encoding, worker_count(workers))
+            split = text.line_splitter(split)
+        elif isinstance(source, Corpus):
+            blocks = (block for block in [Block(source.ids, source.tokens)])
+            preprocess = preprocess or source.preprocess
+        elif isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "iu":
+            blocks = objects.read_array(source)
+        elif isinstance(source, Iterable):
+            blocks = objects.read_sentences(source)
+        else:
+            raise TypeError(
+                f"a corpus is a path or an iterable of token lists, not {reprlib.repr(source)}"
+            )
+        with closing(blocks):  # after an error, the reading threads end now
+            self._hold(*encode(blocks, split), preprocess)
+
+    @classmethod
+    def from_ids(cls, tokens: list[Key], ids: Ids, preprocess: Preprocess = None) -> Self:
+        """A corpus over ids that are already encoded, as the attributes describe them."""
+        if len(ids) and not (ids[-1] == ids.min() == -1 and ids.max() < len(tokens)):
+            raise ValueError("ids must be places in tokens, with -1 after each sentence")
+        corpus = cls.__new__(cls)
+        corpus._hold(tokens, ids, preprocess)
+        return corpus
+
+    def _hold(self, tokens: list[Key], ids: Ids, preprocess: Preprocess) -> None:
+        self.tokens, self.ids, self.preprocess = tokens, ids, preprocess
+        self.counts, self._sentences = native.count(ids, len(tokens))
+        # The kernels trust these without checking them again.
+        self.ids.flags.writeable = self.counts.flags.writeable = False
+
+    @property
+    def total_words(self) -> int:
+        return len(self.ids) - self._sentences
+
+    def __len__(self) -> int:
+        """The number of sentences."""
+        return self._sentences
+
+    def __iter__(self) -> Iterator[list[Key]]:
+        tokens = np.array([*self.tokens, None], object)
+        unfinished: list[Key] = []
+        for start in range(0, len(self.ids), objects.BLOCK_TOKENS):
+            ids = self.ids[start : start + objects.BLOCK_TOKENS]
+            block, first = tokens[ids].tolist(), 0
+            for end in np.flatnonzero(ids == native.SENTENCE_END).tolist():
+                yield unfinished + block[first:end]
+                unfinished, first = [], end + 1
+            unfinished += block[first:]
+
+    def __repr__(self) -> str:
+        return (
+            f"<Corpus of {len(self):,} sentences, {self.total_words:,} tokens, "
+            f"{len(self.tokens):,} distinct>"
+        )
+
+
+def _as_paths(source: Source) -> Sequence[str | os.PathLike[str]] | None:
+    if isinstance(source, str | os.PathLike):
+        return [source]
+    if not isinstance(source, list | tuple) or not source:
+        return None
+    if not all(isinstance(item, str | os.PathLike) for item in source):
+        return None
+    for position, item in enumerate(source):
+        if isinstance(item, str) and not os.path.exists(os.path.expanduser(item)):  # noqa: PTH110, PTH111
+            raise TypeError(
+                f"item {position} of the corpus, {reprlib.repr(item)}, is neither a file nor a "
+                "list of tokens. If these are paths, that one does not exist. If they are "
+                "sentences, split them: [text.split() for text in texts]"
+            )
+    return source

@@ -1,0 +1,146 @@
+"""Reads text files into blocks of ids, in parallel."""
+
+import codecs
+import io
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+from xopen import xopen
+
+from .._core.arrays import Ids
+from .._core.tokens import TokenTable
+from .encoding import Block, Blocks
+
+BLOCK_BYTES = 2 << 20
+MAX_TOKEN_BYTES = 64 << 20
+MAX_READERS = 16  # more would only wait for the one thread that joins their blocks
+BOM = "\N{ZERO WIDTH NO-BREAK SPACE}"
+
+# NUL is never text, so it can also mark whatever does not decode.
+codecs.register_error("fastvec.nul", lambda error: ("\0", getattr(error, "end", 0)))
+
+
+def list_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
+    """The files, and those under the folders in order of name, leaving hidden ones out."""
+
+    def expand(path: Path) -> Iterator[Path]:
+        if path.is_dir():
+            for child in sorted(path.iterdir()):
+                if not child.name.startswith("."):
+                    yield from expand(child)
+        elif path.exists():
+            yield path
+        else:
+            raise FileNotFoundError(
+                f"there is no file or folder {str(path)[:200]!r}. A string is read as a path; "
+                "to train on text itself, give a list of token lists: [text.split()]"
+            )
+
+    if "" in paths:  # Path("") would be the whole working folder
+        raise FileNotFoundError("the corpus's path is an empty string")
+    return [file for path in paths for file in expand(Path(path).expanduser())]
+
+
+def line_splitter(split: Callable[[str], list[str]] | None) -> Callable[[str], list[str]]:
+    """Finishes what the native reader, which knows only ASCII spaces, leaves of str.split()."""
+
+    def split_raw(token: str) -> list[str]:
+        # Files that were joined with cat have a BOM at the start of each part.
+        tokens = token.replace(BOM, "").split()
+        return [piece for token in tokens for piece in split(token)] if split else tokens
+
+    return split_raw
+
+
+def read_files(files: Sequence[Path], encoding: str, workers: int) -> Blocks:
+    """Each block is scanned with a small table of its own; they are then joined in order."""
+    table = TokenTable()
+    pending: deque[tuple[Future[tuple[Ids, TokenTable]], list[Path]]] = deque()
+
+    def join_oldest() -> Block:
+        scan, sources = pending.popleft()
+        ids, block_table = scan.result()
+        known = table.size
+        numbers = table.absorb(block_table)
+        text = table.text_since(known).decode("utf-8", "fastvec.nul")
+        if "\0" in text:
+            raise _not_text(sources, encoding)
+        return Block(ids, text.split("\n")[:-1], numbers)
+
+    readers = min(workers, MAX_READERS)
+    with ThreadPoolExecutor(readers, "fastvec-read") as pool:
+        for text, sources in _text_blocks(files, encoding):
+            pending.append((pool.submit(_scan, text), sources))
+            if len(pending) > readers:
+                yield join_oldest()
+        while pending:
+            yield join_oldest()
+
+
+def _scan(text: bytes) -> tuple[Ids, TokenTable]:
+    table = TokenTable()
+    return table.add_text(text), table
+
+
+def _text_blocks(files: Sequence[Path], encoding: str) -> Iterator[tuple[bytes, list[Path]]]:
+    """UTF-8 blocks that end between tokens, each with the files that it comes from."""
+    parts: list[bytes | memoryview] = []
+    sources: dict[Path, None] = {}
+    size = 0
+    for file in files:
+        for data in _utf8_pieces(file, encoding):
+            sources[file] = None
+            size += len(data)
+            cut = max(map(data.rfind, b" \n\t\r")) + 1 if size >= BLOCK_BYTES else 0
+            if cut:
+                yield b"".join([*parts, memoryview(data)[:cut]]), list(sources)
+                parts, sources, size = [data[cut:]], {file: None}, len(data) - cut
+            elif size > MAX_TOKEN_BYTES:
+                raise ValueError(
+                    f"{file} runs for over {MAX_TOKEN_BYTES >> 20} MiB without a space or a "
+                    "line end: a corpus is text with spaces between its tokens"
+                )
+            else:
+                parts.append(data)
+    yield b"".join([*parts, b"\n"]), list(sources)
+
+
+def _utf8_pieces(file: Path, encoding: str) -> Iterator[bytes]:
+    try:
+        with xopen(file, "rb", threads=0) as stream:
+            if codecs.lookup(encoding).name == "utf-8":
+                yield from iter(lambda: stream.read(BLOCK_BYTES), b"")
+            else:
+                text = io.TextIOWrapper(stream, encoding, "fastvec.nul")
+                yield from iter(lambda: text.read(BLOCK_BYTES).encode(), b"")
+    except (FileNotFoundError, PermissionError, LookupError, MemoryError):
+        raise
+    except Exception as error:  # each decompressor has its own error class
+        raise ValueError(f"{file} cannot be read as {encoding} text: {error}") from error
+    yield b"\n"
+
+
+def _not_text(sources: Sequence[Path], encoding: str) -> ValueError:
+    place = " or ".join(map(str, sources))
+    for file in filter(Path.is_file, sources):  # a pipe cannot be read again
+        if line := _first_bad_line(file, encoding):
+            place = f"{file}, line {line}"
+            break
+    return ValueError(
+        f"{place} is not {encoding} text. If it is text, name its encoding, such as "
+        'encoding="cp1252", encoding="latin-1" or encoding="utf-16"'
+    )
+
+
+def _first_bad_line(file: Path, encoding: str) -> int | None:
+    line = 1
+    with xopen(file, "rt", threads=0, encoding=encoding, errors="fastvec.nul") as text:
+        while block := text.read(BLOCK_BYTES):
+            before, bad, _ = block.partition("\0")
+            line += before.count("\n")
+            if bad:
+                return line
+    return None

@@ -1,0 +1,73 @@
+"""The keys that a model has rows for, and their counts."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from .._core.arrays import Counts, Ids
+from .._core.ids import has_pair
+from .corpus import Corpus
+from .encoding import Key
+
+
+class Vocabulary:
+    """Keys in row order, with their counts."""
+
+    def __init__(self, keys: list[Key], counts: Counts) -> None:
+        self.keys = keys
+        self.counts = counts
+
+    @classmethod
+    def from_corpus(cls, corpus: Corpus, min_count: int, max_size: int | None = None) -> Self:
+        """The most frequent tokens first. Of two with one count, the first seen comes first."""
+        if not corpus.total_words:
+            raise ValueError("the corpus is empty: it has 0 sentences with a token in them")
+        frequent = np.flatnonzero(corpus.counts >= min_count)
+        if not len(frequent):
+            raise ValueError(
+                f"no token occurs min_count={min_count} times: the corpus has "
+                f"{corpus.total_words:,} tokens, {len(corpus.tokens):,} distinct, and the highest "
+                f"count is {corpus.counts.max():,}. Lower min_count{_split_advice(corpus)}"
+            )
+        ids = frequent[np.argsort(-corpus.counts[frequent], kind="stable")[:max_size]]
+        return cls([corpus.tokens[i] for i in ids.tolist()], corpus.counts[ids])
+
+    @cached_property
+    def key_to_index(self) -> dict[Key, int]:
+        return dict(zip(self.keys, range(len(self.keys)), strict=True))
+
+    def rows(self, corpus: Corpus) -> Ids:
+        """The row of each of `corpus.tokens`, or -1. Raises if there is no pair to learn from."""
+        row_of = self.key_to_index.get
+        rows = np.array([row_of(token, -1) for token in corpus.tokens], np.int32)
+        if not has_pair(corpus.ids, rows):
+            raise ValueError(
+                f"there is nothing to learn from: none of the {len(corpus):,} sentences holds two "
+                f"tokens of the vocabulary ({len(self):,} keys, which cover "
+                f"{corpus.counts[rows >= 0].sum():,} of {corpus.total_words:,} tokens). "
+                f"Lower min_count or give longer sentences{_split_advice(corpus)}"
+            )
+        return rows
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __iter__(self) -> Iterator[Key]:
+        return iter(self.keys)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self.key_to_index
+
+    def __repr__(self) -> str:
+        return f"<Vocabulary of {len(self):,} keys, {self.counts.sum():,} tokens>"
+
+
+def _split_advice(corpus: Corpus) -> str:
+    if not corpus.tokens or corpus.total_words > len(corpus):
+        return ""
+    return (
+        f". Every sentence is a single token, such as {str(corpus.tokens[0])[:40]!r}: "
+        "split each at its spaces, with sentence.split()"
+    )

@@ -1,0 +1,72 @@
+"""Shows training as it goes: a bar for people, and a line an epoch for logs."""
+
+import logging
+import sys
+import time
+from typing import Any, Self
+
+from .schedule import Epoch, Schedule
+from .task import Task
+
+logger = logging.getLogger("fastvec")
+
+
+def _watched() -> bool:
+    """Whether standard error is a terminal or a notebook's cell."""
+    return sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
+
+
+class Progress:
+    """`show` forces the bar on or off; None shows it where somebody is watching."""
+
+    def __init__(self, name: str, task: Task, schedule: Schedule, show: bool | None) -> None:
+        self.name, self.task, self.schedule = name, task, schedule
+        self.bar: Any = None
+        if _watched() if show is None else show:
+            self.bar = _bar(
+                total=schedule.epochs * task.size,
+                initial=self._done(),
+                unit=f" {task.unit}",
+                unit_scale=True,
+                dynamic_ncols=True,
+                bar_format="{l_bar}{bar}| {rate_fmt}{postfix}, {remaining} left",
+            )
+
+    def _done(self) -> int:
+        return self.schedule.epochs_done * self.task.size + self.schedule.position
+
+    def update(self) -> None:
+        if self.bar is not None:
+            schedule = self.schedule
+            self.bar.desc = f"epoch {schedule.epochs_done + 1}/{schedule.epochs}"
+            self.bar.postfix = f"loss {schedule.current.loss:.4f}"
+            self.bar.update(self._done() - self.bar.n)
+
+    def epoch_ended(self, epoch: Epoch) -> None:
+        rate = epoch.words / max(epoch.seconds, time.get_clock_info("perf_counter").resolution)
+        logger.info(
+            "%s epoch %d/%d: loss %.4f, %.2f s, %s %s/s",
+            self.name,
+            self.schedule.epochs_done,
+            self.schedule.epochs,
+            epoch.loss,
+            epoch.seconds,
+            f"{rate:,.0f}",
+            self.task.unit,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self.bar is not None:
+            self.bar.close()
+
+
+def _bar(**options: Any) -> Any:
+    from tqdm import tqdm  # only those who see a bar wait for this import
+
+    class Bar(tqdm):  # type: ignore[type-arg]
+        monitor_interval = 0  # otherwise tqdm leaves a thread running
+
+    return Bar(**options)

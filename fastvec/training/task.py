@@ -1,0 +1,43 @@
+"""What a model hands over to be trained: an epoch's work, in chunks."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+from .schedule import Report
+
+
+class DivergenceError(ValueError, FloatingPointError):
+    """The learning rate is too high for training to settle."""
+
+
+class Chunk(NamedTuple):
+    """A stretch of an epoch. It depends on nothing but the seed and where it lies."""
+
+    start: int
+    stop: int
+    first_alpha: float
+    last_alpha: float
+    epoch_key: int  # the epoch's random stream
+    key: int  # this chunk's own
+
+
+class Worker(ABC):
+    """One thread's state. Its methods spend their time without the GIL."""
+
+    def start_epoch(self) -> None:  # noqa: B027
+        """Takes up whatever has changed since this worker last ran."""
+
+    @abstractmethod
+    def train(self, chunk: Chunk) -> Report: ...
+
+
+class Task(ABC):
+    size: int
+    """The length of an epoch."""
+    chunk_size: int
+    unit = "words"
+    uses_blas = False
+
+    @abstractmethod
+    def workers(self, most: int) -> list[Worker]:
+        """As many workers as the task has use for, up to `most`."""
