@@ -17,10 +17,13 @@ MSVC = PLATFORM.startswith("win")
 X86 = PLATFORM.endswith(("x86_64", "amd64"))
 ARM = PLATFORM.endswith(("aarch64", "arm64", "universal2"))
 
+# The row operations keep small arrays in registers, which takes the unrolling of -O3.
+COMMON_FLAGS = ["-O3", "-g" if DEBUG else "-g0"]
+
 # module: (whether this platform has it, MSVC's flags, GCC's and Clang's)
 TARGETS = {
-    "kernel_avx512": (X86, ["/arch:AVX512"], ["-mavx512f", "-mavx2", "-mfma"]),
-    "kernel_avx2": (X86, ["/arch:AVX2"], ["-mavx2", "-mfma"]),
+    "kernel_avx512": (X86, ["/arch:AVX512"], ["-mavx512f", "-mavx2", "-mfma", "-mprfchw"]),
+    "kernel_avx2": (X86, ["/arch:AVX2"], ["-mavx2", "-mfma", "-mprfchw"]),
     "kernel_neon": (ARM, [], []),
 }
 
@@ -34,7 +37,7 @@ def extensions():
                 [source.as_posix()],
                 include_dirs=[CORE.as_posix()],
                 depends=[header.as_posix() for header in CORE.glob("*.h")],
-                extra_compile_args=msvc_flags if MSVC else ["-g" if DEBUG else "-g0", *flags],
+                extra_compile_args=msvc_flags if MSVC else [*COMMON_FLAGS, *flags],
             )
 
 

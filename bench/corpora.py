@@ -46,3 +46,33 @@ def _dictionary_lines() -> Iterator[str]:
 def dictionary() -> Path:
     """Debian's dict-gcide and dict-wn: one entry a line, lower-cased and shuffled."""
     return cached("dictionary.txt", _dictionary_lines())
+
+
+def head(corpus: Path, tokens: int, skip: int = 0) -> Path:
+    """The lines that hold the corpus's first `tokens` tokens, after the first `skip`."""
+
+    def lines() -> Iterator[str]:
+        seen = 0
+        with corpus.open(encoding="utf-8") as file:
+            for line in file:
+                words = line.split()
+                if part := words[max(skip - seen, 0) : skip + tokens - seen]:
+                    yield " ".join(part)
+                seen += len(words)
+                if seen >= skip + tokens:
+                    return
+
+    return cached(f"{corpus.stem}-{corpus.stat().st_size}-{skip}-{tokens}.txt", lines())
+
+
+def equal_keys(groups: int = 30, size: int = 10, sentences: int = 20_000) -> Path:
+    """Equally frequent keys, named "group.member". A fifth of a sentence is from its own group."""
+
+    def lines() -> Iterator[str]:
+        rng = random.Random(0)
+        for _ in range(sentences):
+            own = rng.randrange(groups)
+            picks = [own if rng.random() < 0.2 else rng.randrange(groups) for _ in range(20)]
+            yield " ".join(f"{group}.{rng.randrange(size)}" for group in picks)
+
+    return cached(f"equal-{groups}-{size}-{sentences}.txt", lines())

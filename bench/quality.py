@@ -62,3 +62,28 @@ def word_scores(
 ) -> tuple[float, float]:
     """(similarity, analogy)"""
     return similarity(keys, vectors, folder), analogy(keys, vectors)
+
+
+def held_out_pairs(keys: Sequence[str], vectors: np.ndarray, text: Path) -> float:
+    """How often two words 1 to 5 apart in unseen text have a higher cosine than a random pair.
+
+    It suits corpora too small for word similarity. Chance is 0.5.
+    """
+    index = {key: i for i, key in enumerate(keys)}
+    lines = text.read_text(encoding="utf-8").splitlines()
+    sentences = [[index[word] for word in line.split() if word in index] for line in lines]
+    near = [pair for s in sentences for gap in range(1, 6) for pair in zip(s, s[gap:], strict=False)]
+    first, second = np.array([(a, b) for a, b in near if a != b]).T
+    random = np.random.default_rng(0).permutation(second)
+    unit = unit_rows(vectors - vectors.mean(axis=0))
+    cosines = unit @ unit.T
+    return float(np.mean((cosines[first, second] > cosines[first, random])[first != random]))
+
+
+def group_precision(keys: Sequence[str], vectors: np.ndarray) -> float:
+    """For keys named "group.member": the share of each key's nearest keys that are in its group."""
+    groups = np.array([key.split(".")[0] for key in keys])
+    unit = unit_rows(vectors)
+    others = len(keys) // len(set(groups)) - 1
+    nearest = np.argsort(-unit @ unit.T, axis=1)[:, 1 : others + 1]
+    return float(np.mean(groups[nearest] == groups[:, None]))

@@ -26,4 +26,6 @@ class Model:
     ) -> BaseModel:
         if method not in METHODS:
             raise ValueError(f"method={method!r}: choose one of {', '.join(METHODS)}")
+        if "sg" in settings and method in ("skipgram", "cbow"):
+            raise TypeError('Model takes method="skipgram" or method="cbow"; sg= is for Word2Vec')
         return METHODS[method](corpus, **settings)

@@ -12,28 +12,26 @@ cdef enum:
 
 def translate(
     const int32_t[::1] ids,
-    const int32_t[::1] entries,
     const int64_t[::1] starts,
     const int32_t[::1] pieces,
     bint inside_sentence,
 ):
-    """Replaces each id by pieces[starts[e]:starts[e + 1]], where e = entries[id].
+    """Replaces each id by pieces[starts[id]:starts[id + 1]], and drops empty sentences.
 
-    Sentences left empty are dropped. `inside_sentence` says that the ids before these end in
-    the middle of a sentence.
+    `inside_sentence` says that the ids before these end in the middle of a sentence.
     """
-    cdef Py_ssize_t i, k, entry, size = ids.shape[0], n = 0
+    cdef Py_ssize_t i, k, size = ids.shape[0], n = 0
     cdef int32_t token
     cdef bint grows = False
-    cdef int32_t[::1] single = np.empty(entries.shape[0], np.int32)
+    cdef int32_t[::1] single = np.empty(starts.shape[0] - 1, np.int32)
     with nogil:
-        for i in range(entries.shape[0]):
-            k = starts[entries[i] + 1] - starts[entries[i]]
-            single[i] = pieces[starts[entries[i]]] if k == 1 else NOT_ONE
+        for i in range(single.shape[0]):
+            k = starts[i + 1] - starts[i]
+            single[i] = pieces[starts[i]] if k == 1 else NOT_ONE
             grows |= k > 1
         for i in range(ids.shape[0] if grows else 0):
             if ids[i] != END and single[ids[i]] == NOT_ONE:
-                size += starts[entries[ids[i]] + 1] - starts[entries[ids[i]]] - 1
+                size += starts[ids[i] + 1] - starts[ids[i]] - 1
 
     result = np.empty(size, np.int32)
     cdef int32_t[::1] out = result
@@ -48,22 +46,23 @@ def translate(
                 out[n] = single[token]
                 n += 1
             else:
-                entry = entries[token]
-                for k in range(starts[entry], starts[entry + 1]):
+                for k in range(starts[token], starts[token + 1]):
                     out[n] = pieces[k]
                     n += 1
     return result[:n]
 
 
 def count(const int32_t[::1] ids, Py_ssize_t distinct):
-    """(each token's count, the number of sentences)"""
+    """(each token's count, the number of sentences, the length of the longest)"""
     result = np.zeros(distinct + 1, np.int64)
     cdef int64_t[::1] counts = result
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, length = 0, longest = 0
     with nogil:
         for i in range(ids.shape[0]):
             counts[ids[i] - END] += 1
-    return result[1:], counts[0]
+            length = (length + 1) * (ids[i] != END)
+            longest = max(longest, length)
+    return result[1:], counts[0], longest
 
 
 def has_pair(const int32_t[::1] ids, const int32_t[::1] rows):

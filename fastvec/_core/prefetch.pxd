@@ -1,7 +1,7 @@
 cdef extern from * nogil:
     """
     #if defined(__GNUC__)
-    #define fastvec_prefetch(p) __builtin_prefetch(p)
+    #define fastvec_prefetch(p) __builtin_prefetch(p, 1) /* to be written */
     #elif defined(_M_X64)
     #include <xmmintrin.h>
     #define fastvec_prefetch(p) _mm_prefetch((const char *)(p), _MM_HINT_T0)
@@ -14,7 +14,7 @@ cdef extern from * nogil:
 
 cdef inline void prefetch_row(const float* row, Py_ssize_t dim) noexcept nogil:
     """Asks for every 64-byte cache line that the row lies in."""
-    cdef size_t line = <size_t>row & ~<size_t>63
-    while line < <size_t>(row + dim):
-        prefetch(<const void*>line)
-        line += 64
+    cdef Py_ssize_t i
+    for i in range(0, dim, 16):
+        prefetch(row + i)
+    prefetch(row + dim - 1)

@@ -10,6 +10,12 @@
 
 #define EACH_OF_8(DO) DO(0) DO(1) DO(2) DO(3) DO(4) DO(5) DO(6) DO(7)
 
+#if defined(_MSC_VER)
+#define ALWAYS_INLINE static __forceinline
+#else
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#endif
+
 /* x . y */
 static inline float dot(const float *x, const float *y, ptrdiff_t dim) {
     vec even = vset(0.0f), odd = vset(0.0f);
@@ -92,6 +98,77 @@ static inline void update(float *gradient, const float *hidden, float *const *ro
     }
 }
 
+/* The next three work on a batch: 4 padded vectors, `stride` floats apart. With 4 at once, each
+ * load and store of a row pays for 4 multiply-adds, and the multipliers are what limits speed. */
+
+/* scores[4 * j + b] = rows[j] . batch[b], for two padded rows. */
+static inline void batch_dots(float *scores, float *const *rows, const float *batch,
+                              ptrdiff_t stride, ptrdiff_t dim) {
+    const float *first = rows[0], *second = rows[1];
+    vec sums[8];
+    for (int b = 0; b < 8; b++) sums[b] = vset(0.0f);
+    for (ptrdiff_t i = 0; i < dim; i += LANES) {
+        vec x = vload(first + i), y = vload(second + i);
+        for (int b = 0; b < 4; b++) {
+            vec h = vload_once(batch + b * stride + i);
+            sums[b] = vfma(x, h, sums[b]), sums[4 + b] = vfma(y, h, sums[4 + b]);
+        }
+    }
+    vsum8(scores, sums);
+}
+
+/* batch_gather on `width` registers from column i; `part` floats of the last, unless it is 0. */
+ALWAYS_INLINE void gather_columns(float *batch, ptrdiff_t stride, const float *weights,
+                                  float *const *rows, ptrdiff_t n, ptrdiff_t i, int width,
+                                  ptrdiff_t part) {
+    vec sums[4][3], x[3];
+    for (int b = 0; b < 4; b++)
+        for (int k = 0; k < width; k++) sums[b][k] = vset(0.0f);
+    for (ptrdiff_t j = 0; j < n; j++) {
+        for (int k = 0; k < width; k++)
+            x[k] = part ? vload_part(rows[j] + i, part) : vload(rows[j] + i + k * LANES);
+        for (int b = 0; b < 4; b++) {
+            vec weight = vset(weights[4 * j + b]);
+            for (int k = 0; k < width; k++) sums[b][k] = vfma(weight, x[k], sums[b][k]);
+        }
+    }
+    for (int b = 0; b < 4; b++)
+        for (int k = 0; k < width; k++) vstore(batch + b * stride + i + k * LANES, sums[b][k]);
+}
+
+/* batch[b] = the sum over j < n of weights[4 * j + b] * rows[j] */
+static inline void batch_gather(float *batch, ptrdiff_t stride, const float *weights,
+                                float *const *rows, ptrdiff_t n, ptrdiff_t dim) {
+    ptrdiff_t i = 0;
+    for (; i + 3 * LANES <= dim && (dim - i) / LANES != 4; i += 3 * LANES)
+        gather_columns(batch, stride, weights, rows, n, i, 3, 0);
+    for (; i + 2 * LANES <= dim; i += 2 * LANES)
+        gather_columns(batch, stride, weights, rows, n, i, 2, 0);
+    if (i + LANES <= dim) gather_columns(batch, stride, weights, rows, n, i, 1, 0), i += LANES;
+    if (i < dim) gather_columns(batch, stride, weights, rows, n, i, 1, dim - i);
+}
+
+/* rows[j] += the sum over b of weights[4 * j + b] * batch[b], for two rows, which may be one. */
+static inline void batch_scatter(float *const *rows, const float *weights, const float *batch,
+                                 ptrdiff_t stride, ptrdiff_t dim) {
+    float *first = rows[0], *second = rows[1];
+    vec w[8], h[4];
+    ptrdiff_t i = 0, rest = dim % LANES;
+    for (int b = 0; b < 8; b++) w[b] = vset(weights[b]);
+#define MIX(w, x) vfma((w)[3], h[3], vfma((w)[2], h[2], vfma((w)[1], h[1], vfma((w)[0], h[0], x))))
+    for (; i + LANES <= dim; i += LANES) {
+        for (int b = 0; b < 4; b++) h[b] = vload(batch + b * stride + i);
+        vstore(first + i, MIX(w, vload(first + i)));
+        vstore(second + i, MIX(w + 4, vload(second + i)));
+    }
+    if (rest) {
+        for (int b = 0; b < 4; b++) h[b] = vload(batch + b * stride + i);
+        vstore_part(first + i, MIX(w, vload_part(first + i, rest)), rest);
+        vstore_part(second + i, MIX(w + 4, vload_part(second + i, rest)), rest);
+    }
+#undef MIX
+}
+
 /* e^x = 2^n * e^(f ln 2), with n whole and |f| <= 1/2: five terms are right to 6e-5.
  * x is clipped to +-30, so that no later product is a slow denormal. */
 static inline vec vexp(vec x) {
@@ -102,14 +179,13 @@ static inline vec vexp(vec x) {
     return vmul(vfma(f2, high, low), vpow2(n));
 }
 
-/* steps = alpha * weights * (labels - sigmoid(scores)). All are padded. */
-static inline void logistic_steps(float *steps, float alpha, const float *weights,
-                                  const float *labels, const float *scores, ptrdiff_t n) {
-    vec one = vset(1.0f);
+/* steps = alpha * (positives - weights * sigmoid(scores)). All are padded. */
+static inline void logistic_steps(float *steps, float alpha, const float *positives,
+                                  const float *weights, const float *scores, ptrdiff_t n) {
     for (ptrdiff_t i = 0; i < n; i += LANES) {
-        vec sigmoid = vdiv(one, vadd(one, vexp(vsub(vset(0.0f), vload(scores + i)))));
-        vec rate = vmul(vset(alpha), vload(weights + i));
-        vstore(steps + i, vmul(rate, vsub(vload(labels + i), sigmoid)));
+        vec odds_against = vexp(vsub(vset(0.0f), vload(scores + i)));
+        vec expected = vdiv(vload(weights + i), vadd(vset(1.0f), odds_against));
+        vstore(steps + i, vmul(vset(alpha), vsub(vload(positives + i), expected)));
     }
 }
 

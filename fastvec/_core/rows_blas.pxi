@@ -2,7 +2,7 @@
 
 from libc.math cimport expf
 from libc.string cimport memset
-from scipy.linalg.cython_blas cimport saxpy, sdot
+from scipy.linalg.cython_blas cimport saxpy, sdot, sgemv, sger
 
 
 cdef inline float dot(const float* x, const float* y, Py_ssize_t dim) noexcept nogil:
@@ -42,17 +42,54 @@ cdef inline void update(
         add_scaled(rows[j], steps[j], hidden, dim)
 
 
+# To BLAS, which is column-major, a batch is a matrix of `dim` rows and 4 columns.
+
+cdef inline void batch_dots(
+    float* scores, float** rows, const float* batch, Py_ssize_t stride, Py_ssize_t dim
+) noexcept nogil:
+    cdef int m = <int>dim, four = 4, lead = <int>stride, one = 1, j
+    cdef float unit = 1, zero = 0
+    for j in range(2):
+        sgemv(
+            "T", &m, &four, &unit, <float*>batch, &lead, rows[j], &one, &zero, scores + 4 * j, &one
+        )
+
+
+cdef inline void batch_gather(
+    float* batch, Py_ssize_t stride, const float* weights, float** rows,
+    Py_ssize_t n, Py_ssize_t dim,
+) noexcept nogil:
+    cdef int m = <int>dim, four = 4, lead = <int>stride, one = 1
+    cdef float unit = 1
+    cdef Py_ssize_t j
+    memset(batch, 0, 4 * stride * sizeof(float))
+    for j in range(n):
+        sger(&m, &four, &unit, rows[j], &one, <float*>weights + 4 * j, &one, batch, &lead)
+
+
+cdef inline void batch_scatter(
+    float** rows, const float* weights, const float* batch, Py_ssize_t stride, Py_ssize_t dim
+) noexcept nogil:
+    cdef int m = <int>dim, four = 4, lead = <int>stride, one = 1, j
+    cdef float unit = 1
+    for j in range(2):
+        sgemv(
+            "N", &m, &four, &unit, <float*>batch, &lead, <float*>weights + 4 * j, &one,
+            &unit, rows[j], &one,
+        )
+
+
 cdef inline float clipped_exp(float x) noexcept nogil:
     return expf(min(max(x, <float>-30), <float>30))
 
 
 cdef inline void logistic_steps(
-    float* steps, float alpha, const float* weights, const float* labels,
+    float* steps, float alpha, const float* positives, const float* weights,
     const float* scores, Py_ssize_t n,
 ) noexcept nogil:
     cdef Py_ssize_t j
     for j in range(n):
-        steps[j] = alpha * weights[j] * (labels[j] - 1 / (1 + clipped_exp(-scores[j])))
+        steps[j] = alpha * (positives[j] - weights[j] / (1 + clipped_exp(-scores[j])))
 
 
 cdef inline float exponentiate(float* x, Py_ssize_t n) noexcept nogil:

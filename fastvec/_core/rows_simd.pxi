@@ -9,8 +9,18 @@ cdef extern from "rows.h" nogil:
         float* gradient, const float* hidden, float** rows, const float* steps,
         Py_ssize_t n, Py_ssize_t dim,
     )
+    void batch_dots(
+        float* scores, float** rows, const float* batch, Py_ssize_t stride, Py_ssize_t dim
+    )
+    void batch_gather(
+        float* batch, Py_ssize_t stride, const float* weights, float** rows,
+        Py_ssize_t n, Py_ssize_t dim,
+    )
+    void batch_scatter(
+        float** rows, const float* weights, const float* batch, Py_ssize_t stride, Py_ssize_t dim
+    )
     void logistic_steps(
-        float* steps, float alpha, const float* weights, const float* labels,
+        float* steps, float alpha, const float* positives, const float* weights,
         const float* scores, Py_ssize_t n,
     )
     float exponentiate(float* x, Py_ssize_t n)

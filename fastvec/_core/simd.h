@@ -1,5 +1,6 @@
 /* The whole vocabulary that differs between instruction sets. The compiler's flags pick one.
  *
+ *   vload_once                vload that the compiler must not repeat at each use of the value
  *   vload_part, vstore_part   touch only the first n floats, 0 < n < LANES; the rest load as 0
  *   vfma(a, b, c)             a * b + c
  *   vpow2(n)                  2^n, for whole numbers -126 <= n <= 127
@@ -32,6 +33,7 @@ static inline float sum_256(__m256 v) {
 typedef __m512 vec;
 #define LANES 16
 #define vload _mm512_loadu_ps
+#define vload_once vload
 #define vstore _mm512_storeu_ps
 #define vload_part(p, n) _mm512_maskz_loadu_ps((__mmask16)((1u << (n)) - 1), p)
 #define vstore_part(p, v, n) _mm512_mask_storeu_ps(p, (__mmask16)((1u << (n)) - 1), v)
@@ -64,6 +66,7 @@ static inline void vsum8(float *out, const vec *v) {
 typedef __m256 vec;
 #define LANES 8
 #define vload _mm256_loadu_ps
+#define vload_once(p) _mm256_castsi256_ps(_mm256_lddqu_si256((const __m256i *)(p)))
 #define vstore _mm256_storeu_ps
 #define vset _mm256_set1_ps
 #define vadd _mm256_add_ps
@@ -98,6 +101,7 @@ static inline void vstore_part(float *p, vec v, ptrdiff_t n) {
 typedef float32x4_t vec;
 #define LANES 4
 #define vload vld1q_f32
+#define vload_once vload
 #define vstore vst1q_f32
 #define vset vdupq_n_f32
 #define vadd vaddq_f32

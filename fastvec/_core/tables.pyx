@@ -6,20 +6,20 @@ import numpy as np
 
 
 def alias_table(const double[::1] probabilities):
-    """Walker's alias table, by Vose's method: row i is (threshold, alias).
+    """Walker's alias table, by Vose's method: row i is (threshold, i, alias).
 
     To draw, pick a row uniformly: the answer is i if 32 random bits are below its threshold,
     and its alias otherwise.
     """
     cdef Py_ssize_t n = probabilities.shape[0], i, low, tall, shorts = 0, talls = n
-    result = np.empty((n, 2), np.uint32)
+    result = np.empty((n, 3), np.uint32)
     cdef uint32_t[:, ::1] table = result
     cdef double[::1] height = np.multiply(probabilities, n)
     cdef Py_ssize_t[::1] stacks = np.empty(n, np.intp)  # short columns | free | tall columns
     with nogil:
         for i in range(n):
             table[i, 0] = UINT32_MAX
-            table[i, 1] = <uint32_t>i
+            table[i, 1] = table[i, 2] = <uint32_t>i
             if height[i] < 1:
                 stacks[shorts] = i
                 shorts += 1
@@ -30,7 +30,7 @@ def alias_table(const double[::1] probabilities):
             shorts -= 1
             low, tall = stacks[shorts], stacks[talls]
             table[low, 0] = <uint32_t>(height[low] * UINT32_MAX)
-            table[low, 1] = <uint32_t>tall
+            table[low, 2] = <uint32_t>tall
             height[tall] -= 1 - height[low]
             if height[tall] < 1:
                 talls += 1

@@ -213,14 +213,13 @@ cdef class ObjectTable:
                         token = self.as_key(token, self.position)
                     number = self.ids[token] = len(self.ids)
                     new_tokens.append(token)
-                if n + 1 >= len(out):
+                if n + 2 > len(out):  # room for this token and an END
                     array.resize(out, 2 * n + 2)
                 out.data.as_ints[n] = number
                 n += 1
-            if n == len(out):
-                array.resize(out, 2 * n + 2)
-            out.data.as_ints[n] = END
-            n += 1
+            if n and out.data.as_ints[n - 1] != END:
+                out.data.as_ints[n] = END
+                n += 1
             self.position += 1
             PyErr_CheckSignals()
             if n >= enough:

@@ -1,13 +1,20 @@
 # Skip-gram and CBOW: which rows predict which words.
 
-from libc.string cimport memset
-
-cdef enum:
-    WORDS_AHEAD = 3
+cdef struct Windows:
+    # BATCH windows over `words`. Window b is words[first[b]:end[b]], around words[centre + b].
+    const int32_t* words
+    float** inputs
+    int32_t centre
+    int32_t size  # the last batch of a chunk may be short; its other windows are empty
+    int32_t[BATCH] first
+    int32_t[BATCH] end
+    int32_t low  # together they cover words[low:high]
+    int32_t high
 
 
 cdef struct Chunk:
     const int32_t* words
+    float** inputs  # each word's input row, and a spare after the last
     Py_ssize_t n_words
     const int32_t* spans  # (first, centre, end) for each window
     Py_ssize_t size
@@ -15,7 +22,33 @@ cdef struct Chunk:
     float alpha_step
     uint64_t key
     Py_ssize_t measure_every
-    Py_ssize_t predictions  # how many were measured
+
+
+cdef inline void take_windows(Windows* windows, const Chunk* chunk, Py_ssize_t i) noexcept nogil:
+    cdef const int32_t* spans = chunk.spans + 3 * i
+    cdef Py_ssize_t b
+    windows.words, windows.inputs, windows.centre = chunk.words, chunk.inputs, spans[1]
+    windows.size = <int32_t>min(chunk.size - i, BATCH)
+    for b in range(BATCH):
+        windows.first[b] = spans[3 * b] if b < windows.size else 0
+        windows.end[b] = spans[3 * b + 2] if b < windows.size else 0
+    windows.low, windows.high = spans[0], windows.end[windows.size - 1]
+
+
+cdef inline void mark_contexts(
+    float* table, const Windows* windows, int32_t low, int32_t high, const float* values
+) noexcept nogil:
+    """A table by window for words[low:high]: values[b] in window b's context, and 0 elsewhere."""
+    cdef int32_t at, b
+    cdef Windows w = windows[0]
+    cdef float[BATCH] value = [values[0], values[1], values[2], values[3]]
+    for at in range(low, high):
+        for b in range(BATCH):
+            table[b] = value[b] * <int>((w.first[b] <= at) & (at < w.end[b]) & (at != w.centre + b))
+        table += BATCH
+
+
+cdef float[BATCH] ONES = [1, 1, 1, 1]
 
 
 cdef class Trainer:
@@ -28,56 +61,90 @@ cdef class Trainer:
     cdef Replica inputs
     cdef Objective objective, second_objective
     cdef bint skipgram, mean
-    cdef int32_t[::1] context
-    cdef size_t[::1] addresses
-    cdef float** rows
-    cdef Py_ssize_t n_rows, lead
+    cdef Py_ssize_t lead
+    cdef float[::1] shares
     cdef float[:, ::1] hidden, gradients
-    cdef char[128] apart  # keeps what another worker writes off these cache lines
 
     def __init__(
         self, Replica inputs not None, objectives, bint skipgram, bint mean, Py_ssize_t widest
     ):
         self.inputs, self.skipgram, self.mean = inputs, skipgram, mean
         self.objective, self.second_objective = [*objectives, None, None][:2]
-        self.lead = widest // 2 + WORDS_AHEAD
-        self.context = aligned_zeros(widest).view(np.int32)
-        self.addresses = aligned_zeros(2 * widest).view(np.uintp)
-        self.rows = <float**>&self.addresses[0]
-        self.hidden = aligned_zeros(1, padded(inputs.dim))
-        self.gradients = aligned_zeros(1, padded(inputs.dim))
+        self.lead = widest // 2 + BATCH
+        self.shares = aligned_zeros(BATCH * (widest + BATCH + 1))
+        self.hidden, self.gradients = aligned_zeros(2, BATCH, padded(inputs.dim))
 
     @cython.final
-    cdef inline void pick(
-        self, Example* example, const int32_t* words, const int32_t* span
-    ) noexcept nogil:
-        """Lists the input rows and the targets of the window (first, centre, end)."""
-        cdef Py_ssize_t j, first = span[0], centre = span[1], n = span[2] - first - 1
-        cdef int32_t* context = &self.context[0]
+    cdef inline float* context_shares(self, const Windows* windows, bint divide) noexcept nogil:
+        """A table by window of 1, or 1/(the context's size), with a row of zeros after it."""
+        cdef int32_t b
+        cdef float[BATCH] share
+        for b in range(BATCH):
+            share[b] = <float>1 / (windows.end[b] - windows.first[b] - 1) if divide else 1
+        mark_contexts(&self.shares[0], windows, windows.low, windows.high + 1, share)
+        return &self.shares[0]
+
+    @cython.final
+    cdef void forward(self, Batch* batch, const Windows* windows) noexcept nogil:
+        """Sets the hidden vectors."""
+        cdef Py_ssize_t b
         if self.skipgram:
-            for j in range(n):
-                context[j] = words[first + j + (first + j >= centre)]
-            example.targets, example.n_targets = context, n
-            self.rows[0], self.n_rows = self.inputs.row(words[centre]), 1
+            for b in range(windows.size):
+                gather(
+                    batch.hidden + b * batch.stride, 1, windows.inputs + windows.centre + b, 1,
+                    batch.dim,
+                )
         else:
-            for j in range(n):
-                self.rows[j] = self.inputs.row(words[first + j + (first + j >= centre)])
-            example.targets, example.n_targets = words + centre, 1
-            self.n_rows = n
+            batch_gather(
+                batch.hidden, batch.stride, self.context_shares(windows, self.mean),
+                windows.inputs + windows.low, windows.high - windows.low, batch.dim,
+            )
 
     @cython.final
-    cdef inline void forward(self, float* hidden) noexcept nogil:
-        cdef float scale = <float>1 / self.n_rows if self.mean else 1
-        gather(hidden, scale, self.rows, self.n_rows, self.inputs.dim)
+    cdef void backward(self, Batch* batch, const Windows* windows) noexcept nogil:
+        """Adds the gradients to the input rows.
+
+        As in word2vec.c and gensim, each row of a mean receives the whole gradient, and each
+        row of a sum an equal share. The exact derivative of a mean trains its rows too slowly.
+        """
+        cdef Py_ssize_t b, j
+        cdef float* gradients = batch.gradients
+        cdef float* shares
+        if self.skipgram:
+            for b in range(windows.size):
+                prefetch_one(batch)
+                add_scaled(
+                    windows.inputs[windows.centre + b], 1, gradients + b * batch.stride, batch.dim
+                )
+        else:
+            shares = self.context_shares(windows, not self.mean)
+            for j in range(0, windows.high - windows.low, 2):
+                prefetch_one(batch)
+                batch_scatter(
+                    windows.inputs + windows.low + j, shares + BATCH * j, gradients,
+                    batch.stride, batch.dim,
+                )
 
     @cython.final
-    cdef inline void backward(self, const float* gradient) noexcept nogil:
-        """As in word2vec.c and gensim, each row of a mean receives the whole gradient, and each
-        row of a sum an equal share. The exact derivative trains the input rows too slowly."""
-        cdef Py_ssize_t j
-        cdef float scale = 1 if self.mean else <float>1 / self.n_rows
-        for j in range(self.n_rows):
-            add_scaled(self.rows[j], scale, gradient, self.inputs.dim)
+    cdef inline int32_t take_targets(
+        self, Batch* batch, const Windows* windows, int32_t done
+    ) noexcept nogil:
+        """Sets the next step's targets, after the first `done`. Returns how many it took."""
+        cdef int32_t j, left = windows.high - windows.low - done, steps
+        if self.skipgram:
+            batch.targets, batch.n_targets = windows.words + windows.low + done, left
+            if left > MOST_TARGETS:
+                steps = (left + MOST_TARGETS - 1) // MOST_TARGETS
+                batch.n_targets = (left + steps - 1) // steps
+            done += windows.low
+            mark_contexts(batch.predicts, windows, done, done + <int32_t>batch.n_targets, ONES)
+        else:
+            batch.targets, batch.n_targets = windows.words + windows.centre, windows.size - done
+            for j in range(BATCH * BATCH):
+                batch.predicts[j] = j % (BATCH + 1) == 0
+        for j in range(BATCH * batch.n_targets if batch.measured else 0):
+            batch.predictions += batch.predicts[j]
+        return <int32_t>batch.n_targets
 
     def train(
         self,
@@ -90,43 +157,56 @@ cdef class Trainer:
     ):
         """Trains on windows, as the learning rate falls from the first value to the last.
 
-        Returns (loss, untrained loss, predictions), summed over every `measure_every`th window.
+        Returns (loss, untrained loss, predictions), summed over every `measure_every`th batch.
         """
-        cdef Chunk chunk
-        chunk.size = spans.shape[0]
-        if not chunk.size:
-            return 0.0, 0.0, 0
-        chunk.words, chunk.n_words, chunk.spans = &words[0], words.shape[0], &spans[0, 0]
-        chunk.alpha, chunk.alpha_step = first_alpha, (last_alpha - first_alpha) / chunk.size
-        chunk.key, chunk.measure_every, chunk.predictions = key, measure_every, 0
-        cdef Example example
-        example.loss = example.untrained_loss = 0
+        cdef Py_ssize_t i, size = spans.shape[0]
+        if not size:
+            return 0.0, 0.0, 0.0
+        cdef size_t[::1] inputs = np.empty(words.shape[0] + 1, np.uintp)
+        cdef RowMap rows = self.inputs.rows
+        cdef Chunk chunk = Chunk(
+            &words[0], <float**>&inputs[0], words.shape[0], &spans[0, 0], size,
+            first_alpha, (last_alpha - first_alpha) / size, key, measure_every,
+        )
+        cdef Batch batch
+        batch.hidden, batch.gradients = &self.hidden[0, 0], &self.gradients[0, 0]
+        batch.stride, batch.dim, batch.n_ahead = self.hidden.shape[1], self.inputs.dim, 0
+        batch.loss = batch.untrained_loss = batch.predictions = 0
         with nogil:
-            self.run(&chunk, &example)
-        return example.loss, example.untrained_loss, chunk.predictions
+            for i in range(chunk.n_words):
+                inputs[i] = <size_t>find_row(&rows, words[i])
+            inputs[chunk.n_words] = inputs[0]
+            self.run(&batch, &chunk)
+        return batch.loss, batch.untrained_loss, batch.predictions
 
-    cdef void run(self, Chunk* chunk, Example* example) noexcept nogil:
-        cdef Py_ssize_t i, ahead, next_measured = 0, dim = self.inputs.dim
-        cdef const int32_t* span
-        example.hidden, example.gradient = &self.hidden[0, 0], &self.gradients[0, 0]
+    cdef void run(self, Batch* batch, const Chunk* chunk) noexcept nogil:
+        cdef Py_ssize_t i, j, near, far, next_measured = 0
+        cdef int32_t done
+        cdef Windows windows
         self.objective.start(chunk.key)
         if self.second_objective is not None:
             self.second_objective.start(chunk.key)
-        for i in range(chunk.size):
-            span = chunk.spans + 3 * i
-            ahead = min(span[1] + self.lead, chunk.n_words - 1)
-            self.inputs.prefetch(chunk.words[ahead])
-            self.objective.prefetch(chunk.words[ahead])
+        for i from 0 <= i < chunk.size by BATCH:
+            take_windows(&windows, chunk, i)
+            batch.alpha = chunk.alpha + i * chunk.alpha_step
+            batch.measured = i == next_measured
+            next_measured += batch.measured * BATCH * chunk.measure_every
 
-            self.pick(example, chunk.words, span)
-            example.alpha = chunk.alpha + i * chunk.alpha_step
-            example.measured = i == next_measured
-            if example.measured:
-                next_measured += chunk.measure_every
-                chunk.predictions += example.n_targets
-            self.forward(example.hidden)
-            memset(example.gradient, 0, dim * sizeof(float))
-            self.objective.predict(example)
-            if self.second_objective is not None:
-                self.second_objective.predict(example)
-            self.backward(example.gradient)
+            # A context word is needed sooner than a centre word, by the window's reach.
+            near, far = windows.centre + BATCH, windows.centre + self.lead
+            for j in range(BATCH if far + BATCH <= chunk.n_words else 0):
+                need_soon(batch, chunk.inputs[j + (near if self.skipgram else far)])
+                self.objective.expect(batch, chunk.words[j + (far if self.skipgram else near)])
+
+            done = 0
+            while done < (windows.high - windows.low if self.skipgram else windows.size):
+                done += self.take_targets(batch, &windows, done)
+                self.forward(batch, &windows)
+                self.objective.predict(batch)
+                self.backward(batch, &windows)
+                if self.second_objective is not None:
+                    self.forward(batch, &windows)
+                    self.second_objective.predict(batch)
+                    self.backward(batch, &windows)
+            while batch.n_ahead:
+                prefetch_one(batch)

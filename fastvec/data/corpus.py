@@ -3,7 +3,7 @@
 import os
 import reprlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from itertools import chain, islice
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -12,7 +12,7 @@ from .._core import ids as native
 from .._core.arrays import Counts, Ids
 from .._core.machine import worker_count
 from . import objects, text
-from .encoding import Block, Key, encode
+from .encoding import Key, split_tokens
 from .preprocess import Preprocess, splitter
 
 Source: TypeAlias = "str | os.PathLike[str] | Iterable[Any]"
@@ -37,6 +37,7 @@ class Corpus:
     """How often each of `tokens` occurs."""
     ids: Ids
     """Every token's id in order, with -1 after each sentence."""
+    longest_sentence: int
     preprocess: Preprocess
 
     def __init__(
@@ -48,22 +49,22 @@ class Corpus:
         workers: int | None = None,
     ) -> None:
         split = splitter(preprocess)
+        source = _list_if_paths(source)
         if (paths := _as_paths(source)) is not None:
-            blocks = text.read_files(text.list_files(paths), encoding, worker_count(workers))
-            split = text.line_splitter(split)
+            tokens, ids = text.read_files(text.list_files(paths), encoding, worker_count(workers))
         elif isinstance(source, Corpus):
-            blocks = (block for block in [Block(source.ids, source.tokens)])
-            preprocess = preprocess or source.preprocess
+            tokens, ids, preprocess = source.tokens, source.ids, preprocess or source.preprocess
         elif isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "iu":
-            blocks = objects.read_array(source)
+            tokens, ids = objects.read_array(source)
         elif isinstance(source, Iterable):
-            blocks = objects.read_sentences(source)
+            tokens, ids = objects.read_sentences(source)
         else:
             raise TypeError(
                 f"a corpus is a path or an iterable of token lists, not {reprlib.repr(source)}"
             )
-        with closing(blocks):  # after an error, the reading threads end now
-            self._hold(*encode(blocks, split), preprocess)
+        if split:
+            tokens, ids = split_tokens(tokens, ids, split)
+        self._hold(tokens, ids, preprocess)
 
     @classmethod
     def from_ids(cls, tokens: list[Key], ids: Ids, preprocess: Preprocess = None) -> Self:
@@ -76,7 +77,7 @@ class Corpus:
 
     def _hold(self, tokens: list[Key], ids: Ids, preprocess: Preprocess) -> None:
         self.tokens, self.ids, self.preprocess = tokens, ids, preprocess
-        self.counts, self._sentences = native.count(ids, len(tokens))
+        self.counts, self._sentences, self.longest_sentence = native.count(ids, len(tokens))
         # The kernels trust these without checking them again.
         self.ids.flags.writeable = self.counts.flags.writeable = False
 
@@ -104,6 +105,15 @@ class Corpus:
             f"<Corpus of {len(self):,} sentences, {self.total_words:,} tokens, "
             f"{len(self.tokens):,} distinct>"
         )
+
+
+def _list_if_paths(source: Source) -> Source:
+    """Lists an iterator of paths, such as Path.glob gives. Any other keeps all its items."""
+    if not isinstance(source, Iterator):
+        return source
+    first = list(islice(source, 1))
+    whole = chain(first, source)
+    return list(whole) if first and isinstance(first[0], os.PathLike) else whole
 
 
 def _as_paths(source: Source) -> Sequence[str | os.PathLike[str]] | None:

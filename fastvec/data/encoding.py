@@ -1,50 +1,47 @@
-"""Joins the blocks that any source yields into one encoded corpus."""
+"""Makes one encoded corpus from the blocks that any source yields."""
 
-from array import array
-from collections.abc import Callable, Generator, Iterable, Sequence
-from itertools import accumulate, chain, islice
+from collections.abc import Callable, Generator
+from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
 
 from .._core.arrays import Ids
-from .._core.ids import SENTENCE_END, translate
+from .._core.ids import translate
 
 Key = str | int
 
 
 class Block(NamedTuple):
-    """A run of a source's raw tokens. Raw tokens are numbered in order of first appearance."""
+    """A run of a corpus. Tokens are numbered in order of first appearance."""
 
     ids: Ids
-    new_tokens: Sequence[Key]  # the raw tokens that no earlier block had
-    numbers: Ids | None = None  # the raw token of each id, where the block has ids of its own
+    new_tokens: list[Key]  # those that no earlier block had
 
 
 Blocks = Generator[Block, None, None]
 
 
-def encode(
-    blocks: Iterable[Block], split: Callable[[str], list[str]] | None
-) -> tuple[list[Key], Ids]:
-    """Returns (the distinct tokens, the ids). `split` runs once per distinct raw token."""
-    index: dict[Key, int] = {}
-    # Raw token r becomes the ids pieces[starts[r]:starts[r + 1]].
-    starts, pieces = array("q", [0]), array("i")
+def join(blocks: Blocks) -> tuple[list[Key], Ids]:
+    """Returns (the distinct tokens, the ids)."""
+    tokens: list[Key] = []
     ids = bytearray()  # it grows in place, where joining arrays would double the memory
-    inside_sentence = False
-    for block in blocks:
-        results: list[Sequence[Key]] = [
-            split(token) if split and isinstance(token, str) else (token,)
-            for token in block.new_tokens
-        ]
-        starts.extend(islice(accumulate(map(len, results), initial=starts[-1]), 1, None))
-        pieces.extend([index.setdefault(key, len(index)) for key in chain.from_iterable(results)])
-        numbers = block.numbers
-        if numbers is None:
-            numbers = np.arange(len(starts) - 1, dtype=np.int32)
-        translated = translate(block.ids, numbers, starts, pieces, inside_sentence)
-        if len(translated):
-            ids += translated.data
-            inside_sentence = bool(translated[-1] != SENTENCE_END)
-    return list(index), np.frombuffer(ids, np.int32)
+    with closing(blocks):  # after an error, the reading threads end now
+        for block in blocks:
+            tokens += block.new_tokens
+            ids += block.ids.data
+    return tokens, np.frombuffer(ids, np.int32)
+
+
+def split_tokens(
+    tokens: list[Key], ids: Ids, split: Callable[[str], list[str]]
+) -> tuple[list[Key], Ids]:
+    """Replaces each text token by those that it splits into, with one call per distinct token."""
+    index: dict[Key, int] = {}
+    starts, pieces = [0], []
+    for token in tokens:
+        for piece in split(token) if isinstance(token, str) else (token,):
+            pieces.append(index.setdefault(piece, len(index)))
+        starts.append(len(pieces))
+    translated = translate(ids, np.array(starts, np.int64), np.array(pieces, np.int32), False)
+    return list(index), translated

@@ -7,40 +7,38 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.arrays import Ids
 from .._core.tokens import ObjectTable, TokenTable
-from .encoding import Block, Blocks, Key
+from .encoding import Block, Blocks, Key, join
 
-# A block costs time for each distinct token so far, so blocks grow once there are more of those.
-BLOCK_TOKENS = 1 << 20
-
-
-def read_sentences(sentences: Iterable[Any]) -> Blocks:
-    table = ObjectTable(_as_list, _as_key)
-    remaining = iter(sentences)
-    distinct = 0
-    while True:
-        ids, new_tokens = table.add_sentences(remaining, max(BLOCK_TOKENS, distinct))
-        if not len(ids):
-            return
-        distinct += len(new_tokens)
-        yield Block(ids, new_tokens)
+BLOCK_TOKENS = 1 << 18
 
 
-def read_array(sentences: NDArray[np.integer[Any]]) -> Blocks:
-    table = TokenTable()
-    start = 0
-    while start < len(sentences):
-        known = table.size
-        rows = sentences[start : start + 1 + max(BLOCK_TOKENS, known) // (sentences.shape[1] + 1)]
-        if rows.min(initial=0) < 0:
-            row, column = np.argwhere(rows < 0)[0]
-            raise ValueError(
-                f"sentence {start + row} holds the negative id {rows[row, column]}. "
-                "If it is padding, leave it out: [row[row >= 0] for row in array]"
-            )
-        ids = table.add_integers(np.ascontiguousarray(rows, np.uint64))
-        yield Block(ids, table.integers_since(known))
-        start += len(rows)
+def read_sentences(sentences: Iterable[Any]) -> tuple[list[Key], Ids]:
+    def blocks() -> Blocks:
+        table, remaining = ObjectTable(_as_list, _as_key), iter(sentences)
+        while len((block := Block(*table.add_sentences(remaining, BLOCK_TOKENS))).ids):
+            yield block
+
+    return join(blocks())
+
+
+def read_array(sentences: NDArray[np.integer[Any]]) -> tuple[list[Key], Ids]:
+    def blocks() -> Blocks:
+        table = TokenTable()
+        height = 1 + BLOCK_TOKENS // (sentences.shape[1] + 1)
+        for start in range(0, len(sentences) if sentences.size else 0, height):
+            rows, known = sentences[start : start + height], table.size
+            if rows.min() < 0:
+                row, column = np.argwhere(rows < 0)[0]
+                raise ValueError(
+                    f"sentence {start + row} holds the negative id {rows[row, column]}. "
+                    "If it is padding, leave it out: [row[row >= 0] for row in array]"
+                )
+            ids = table.add_integers(np.ascontiguousarray(rows, np.uint64))
+            yield Block(ids, [*table.integers_since(known)])
+
+    return join(blocks())
 
 
 def _as_list(sentence: Any, position: int) -> list[Any]:

@@ -3,21 +3,27 @@
 import codecs
 import io
 import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 from xopen import xopen
 
 from .._core.arrays import Ids
+from .._core.ids import SENTENCE_END, translate
+from .._core.threads import in_order
 from .._core.tokens import TokenTable
-from .encoding import Block, Blocks
+from .encoding import Block, Blocks, Key, join, split_tokens
 
 BLOCK_BYTES = 2 << 20
 MAX_TOKEN_BYTES = 64 << 20
 MAX_READERS = 16  # more would only wait for the one thread that joins their blocks
 BOM = "\N{ZERO WIDTH NO-BREAK SPACE}"
+# What the native scanner, which knows only ASCII, leaves inside tokens: the other spaces of
+# str.split(), and BOMs, which files that were joined with cat have at the start of each part.
+UNSPLIT = re.compile(rf"[^\S\n]|{BOM}")
 
 # NUL is never text, so it can also mark whatever does not decode.
 codecs.register_error("fastvec.nul", lambda error: ("\0", getattr(error, "end", 0)))
@@ -44,45 +50,37 @@ def list_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     return [file for path in paths for file in expand(Path(path).expanduser())]
 
 
-def line_splitter(split: Callable[[str], list[str]] | None) -> Callable[[str], list[str]]:
-    """Finishes what the native reader, which knows only ASCII spaces, leaves of str.split()."""
+def read_files(files: Sequence[Path], encoding: str, workers: int) -> tuple[list[Key], Ids]:
+    """Each block is scanned with a small table of its own, and then they are joined in order."""
+    needs_splitting = False
 
-    def split_raw(token: str) -> list[str]:
-        # Files that were joined with cat have a BOM at the start of each part.
-        tokens = token.replace(BOM, "").split()
-        return [piece for token in tokens for piece in split(token)] if split else tokens
+    def blocks() -> Blocks:
+        nonlocal needs_splitting
+        table = TokenTable()
+        inside_sentence = False
+        scans = in_order(_scan, _text_blocks(files, encoding), min(workers, MAX_READERS))
+        with closing(scans):
+            for block_ids, block_table, sources in scans:
+                known = table.size
+                numbers = table.absorb(block_table)
+                text = table.text_since(known).decode("utf-8", "fastvec.nul")
+                if "\0" in text:
+                    raise _not_text(sources, encoding)
+                needs_splitting |= not text.isascii() and bool(UNSPLIT.search(text))
+                ids = translate(block_ids, np.arange(len(numbers) + 1, dtype=np.int64), numbers, inside_sentence)
+                if len(ids):
+                    inside_sentence = ids[-1] != SENTENCE_END
+                    yield Block(ids, [*text.split("\n")[:-1]])
 
-    return split_raw
+    tokens, ids = join(blocks())
+    if needs_splitting:
+        return split_tokens(tokens, ids, lambda token: token.replace(BOM, "").split())
+    return tokens, ids
 
 
-def read_files(files: Sequence[Path], encoding: str, workers: int) -> Blocks:
-    """Each block is scanned with a small table of its own; they are then joined in order."""
+def _scan(block: tuple[bytes, list[Path]]) -> tuple[Ids, TokenTable, list[Path]]:
     table = TokenTable()
-    pending: deque[tuple[Future[tuple[Ids, TokenTable]], list[Path]]] = deque()
-
-    def join_oldest() -> Block:
-        scan, sources = pending.popleft()
-        ids, block_table = scan.result()
-        known = table.size
-        numbers = table.absorb(block_table)
-        text = table.text_since(known).decode("utf-8", "fastvec.nul")
-        if "\0" in text:
-            raise _not_text(sources, encoding)
-        return Block(ids, text.split("\n")[:-1], numbers)
-
-    readers = min(workers, MAX_READERS)
-    with ThreadPoolExecutor(readers, "fastvec-read") as pool:
-        for text, sources in _text_blocks(files, encoding):
-            pending.append((pool.submit(_scan, text), sources))
-            if len(pending) > readers:
-                yield join_oldest()
-        while pending:
-            yield join_oldest()
-
-
-def _scan(text: bytes) -> tuple[Ids, TokenTable]:
-    table = TokenTable()
-    return table.add_text(text), table
+    return table.add_text(block[0]), table, block[1]
 
 
 def _text_blocks(files: Sequence[Path], encoding: str) -> Iterator[tuple[bytes, list[Path]]]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -18,6 +19,7 @@ class Vocabulary:
     def __init__(self, keys: list[Key], counts: Counts) -> None:
         self.keys = keys
         self.counts = counts
+        self._rows: WeakKeyDictionary[Corpus, Ids] = WeakKeyDictionary()
 
     @classmethod
     def from_corpus(cls, corpus: Corpus, min_count: int, max_size: int | None = None) -> Self:
@@ -32,7 +34,10 @@ class Vocabulary:
                 f"count is {corpus.counts.max():,}. Lower min_count{_split_advice(corpus)}"
             )
         ids = frequent[np.argsort(-corpus.counts[frequent], kind="stable")[:max_size]]
-        return cls([corpus.tokens[i] for i in ids.tolist()], corpus.counts[ids])
+        vocab = cls([corpus.tokens[i] for i in ids.tolist()], corpus.counts[ids])
+        rows = vocab._rows[corpus] = np.full(len(corpus.tokens), -1, np.int32)
+        rows[ids] = np.arange(len(ids))
+        return vocab
 
     @cached_property
     def key_to_index(self) -> dict[Key, int]:
@@ -40,8 +45,10 @@ class Vocabulary:
 
     def rows(self, corpus: Corpus) -> Ids:
         """The row of each of `corpus.tokens`, or -1. Raises if there is no pair to learn from."""
-        row_of = self.key_to_index.get
-        rows = np.array([row_of(token, -1) for token in corpus.tokens], np.int32)
+        if corpus not in self._rows:
+            row_of = self.key_to_index.get
+            self._rows[corpus] = np.array([row_of(token, -1) for token in corpus.tokens], np.int32)
+        rows = self._rows[corpus]
         if not has_pair(corpus.ids, rows):
             raise ValueError(
                 f"there is nothing to learn from: none of the {len(corpus):,} sentences holds two "
@@ -50,6 +57,9 @@ class Vocabulary:
                 f"Lower min_count or give longer sentences{_split_advice(corpus)}"
             )
         return rows
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.keys, self.counts)
 
     def __len__(self) -> int:
         return len(self.keys)

@@ -1,38 +1,44 @@
-"""How many negatives the targets of one step share, and how much each then weighs."""
+"""Negative sampling: what is drawn, and how many draws the windows of a batch share.
 
-import math
-import os
+The constants trade speed against quality. Each is the fastest value that kept gensim's scores.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .._core.arrays import Floats, Ids, padded
+from .._core.arrays import Ids
+from .._core.tables import alias_table
 
-E = lambda k, d: type(d)(os.environ.get(k, d))
-GROUP = 8
+# The most textbook negatives that one shared negative stands for, by the vocabulary's size.
+# Heavier ones add noise, which is what limits quality when a few keys each have much data.
+MOST_WEIGHT = {1_000: 1.5, 10_000: 3.0}
+LEAST_SHARED = 1.4  # times `negative`; it decides CBOW's number, where a window has one target
+FRESH = 0.3  # the part of a step's negatives that no earlier step has used
+# Neighbouring CBOW windows train the same input rows, which must not meet the same negatives
+# again at once. So a step takes every 7th draw, and a draw returns several steps later.
+SPREAD = {"skipgram": 1, "cbow": 7}
 
 
 class Plan(NamedTuple):
-    """Row n of each table describes a step with n targets."""
+    """The arguments of the kernels' NegativeSampling, which explains them."""
 
-    sizes: Ids  # (rows in all, fresh negatives)
-    labels: Floats
-    weights: Floats
+    alias: NDArray[np.uint32]
+    negative: int
+    shared: Ids
+    fresh: Ids
     spread: int
 
 
-def plan(negative: int, most_targets: int) -> Plan:
-    targets = np.arange(min(most_targets, E("G", 12)) + 1)
-    needed = np.maximum(np.ceil(targets * negative / E("W", 2.5)), negative)
-    rows = np.ceil((targets + needed) / GROUP) * GROUP
-    shared = rows - targets
-    fresh = np.maximum(np.round(shared / E("R", 8.0)), 1)
-    column = np.arange(padded(int(rows.max())))
-    labels = column < targets[:, None]
-    weights = np.where(labels, 1, (targets * negative / shared)[:, None]) * (column < rows[:, None])
+def plan(noise: NDArray[np.float64], negative: int, skipgram: bool, most_targets: int) -> Plan:
+    targets = np.arange((most_targets if skipgram else 1) + 1)
+    weight = np.interp(len(noise), [*MOST_WEIGHT], [*MOST_WEIGHT.values()])
+    shared = np.ceil(negative * np.maximum(targets / weight, LEAST_SHARED))
     return Plan(
-        np.column_stack([rows, fresh]).astype(np.int32),
-        labels.astype(np.float32),
-        weights.astype(np.float32),
-        E("S", 1),
+        alias_table(noise)[np.random.default_rng(0).permutation(len(noise))],
+        negative,
+        shared.astype(np.int32),
+        np.ceil(shared * FRESH).astype(np.int32),
+        SPREAD["skipgram" if skipgram else "cbow"],
     )

@@ -1,23 +1,31 @@
 """An epoch of skip-gram or CBOW, as chunks of the corpus for the kernels."""
 
-import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._core import tables, targets
-from .._core.arrays import Counts, Floats, Ids
+from .._core.arrays import Counts, Floats, Ids, padded
 from .._core.ids import SENTENCE_END
 from .._core.windows import windows
 from ..data import sampling
 from ..data.corpus import Corpus
-from ..training.replicas import replicas
+from ..training import replicas
 from ..training.schedule import Report
 from ..training.task import Chunk, DivergenceError, Task, Worker
 from . import negatives
-from .negatives import E
 
+HOT_ROWS = 500  # of each matrix; more would push the rest out of a core's own cache
+CHUNK_TOKENS = 20_000
+CHUNK_WORK = 3e8  # multiply-adds: costly settings get short chunks, so that Ctrl-C is prompt
+# Workers see each other's work on the hot rows only between chunks. A small corpus gets shorter
+# chunks, and then fewer workers, so that this still happens often.
+ROUNDS = 16  # an epoch
+SHORTEST_SHARED_CHUNK = 2_500
+SOFTMAX_WINDOWS = 32
 MEASURED_WINDOWS = 100_000  # an epoch's loss is the mean over about this many
 DIVERGED = 4  # times the loss of an untrained model
 
@@ -53,45 +61,90 @@ class PredictionTask(Task):
         self.sampling = sampling.sampling_table(rows, keep)
         self.kept = counts * keep
         self.size = len(corpus.ids)
-        self.widest = min(2 * settings.window, self.size)
-        self.chunk_size = E("C", 20000)
+        self.widest = min(2 * settings.window, max(corpus.longest_sentence - 1, 1))
+        reach = (settings.window + 1) / 2 if settings.shrink_windows else settings.window
+        self.contexts = min(2 * reach, self.widest)  # of a typical window
         self.measure_every = 1 + int(self.kept.sum()) // MEASURED_WINDOWS
         self.uses_blas = settings.softmax or targets.selected() == "blas"
 
+    def _share_out(self, most_workers: int) -> None:
+        """Sets the number of workers and the length of a chunk."""
+        self.chunk_size = int(np.clip(CHUNK_WORK / self._work_per_token(), 4, CHUNK_TOKENS))
+        shortest = min(self.chunk_size, SHORTEST_SHARED_CHUNK)
+        self.team_size = max(min(most_workers, self.size // (ROUNDS * shortest)), 1)
+        if self.team_size > 1:
+            self.chunk_size = min(self.chunk_size, self.size // (ROUNDS * self.team_size))
+
+    def _rows_per_target(self) -> int:
+        """About how many scores the textbook step computes to predict one word."""
+        rows = 0 if self.nodes is None else len(self.counts).bit_length()
+        if self.outputs is not None:
+            rows += 2 if self.settings.softmax else 1 + self.settings.negative
+        return rows
+
+    def _work_per_token(self) -> float:
+        rows = self._rows_per_target() * (self.contexts if self.settings.skipgram else 1)
+        rows += self.contexts + self.settings.softmax * len(self.counts) / 4
+        return rows * padded(self.inputs.shape[1])
+
+    def _replicas(self, matrix: Floats, scores: NDArray[Any], hot: int = HOT_ROWS) -> list[Any]:
+        """`scores` is the weight of the scores that each row takes part in over an epoch."""
+        loads = scores * (self.chunk_size * (self.team_size - 1) / self.size)
+        return replicas.replicas(matrix, self.inputs.shape[1], loads, hot, self.team_size)
+
+    def _input_replicas(self) -> list[Any]:
+        # A CBOW row is only part of each hidden vector, but its neighbours move with it.
+        windows = self.contexts if self.settings.skipgram else (1 + self.contexts) / 2
+        return self._replicas(self.inputs, self.kept * windows * self._rows_per_target())
+
+    def _output_replicas(self, matrix: Floats, uses: NDArray[Any], hot: int = HOT_ROWS) -> list[Any]:
+        """`uses` counts each row's uses as if every kept token were predicted once."""
+        if self.settings.skipgram:
+            return self._replicas(matrix, uses * self.contexts, hot)
+        # A sum of n rows curves the loss n^2 times as much as their mean.
+        return self._replicas(matrix, uses * (1 if self.settings.mean else self.contexts**2), hot)
+
+    def _objectives(self) -> Iterator[tuple[list[Any], Callable[[Any], Any]]]:
+        """For each objective: the workers' views of its matrix, and how to train one of them."""
+        settings, kernel = self.settings, targets.kernel()
+        if self.outputs is not None:
+            noise = sampling.noise_distribution(self.counts, settings.ns_exponent)
+            most_targets = min(self.widest, kernel.STEP_TARGETS)
+            plan = negatives.plan(noise, settings.negative, settings.skipgram, most_targets)
+            uses = self.kept + settings.negative * self.kept.sum() * noise
+            views = self._output_replicas(self.outputs, uses)
+            yield views, lambda view: kernel.NegativeSampling(view, *plan)
+        if self.nodes is not None:
+            starts, turns, node_counts = tables.huffman_tree(self.counts)
+            views = self._output_replicas(self.nodes, node_counts * (self.kept.sum() / self.counts.sum()))
+            yield views, lambda view: kernel.HierarchicalSoftmax(view, starts, turns)
+
     def workers(self, most: int) -> list[Worker]:
-        settings, kernel, dim = self.settings, targets.kernel(), self.inputs.shape[1]
-        count = min(most, math.ceil(self.size / self.chunk_size))
-        hot = E("H", 1000)
-        views = [replicas(self.inputs, dim, self.kept, E("HI", hot), count)]
-        shape = settings.skipgram, settings.mean, self.widest
-        if settings.softmax:
-            assert self.outputs is not None
-            views.append(replicas(self.outputs, dim, self.kept, len(self.outputs), count))
-            trainers = [kernel.SoftmaxTrainer(*own, *shape, E("B", 32)) for own in zip(*views, strict=True)]
-        else:
-            objectives = []
-            if self.outputs is not None:
-                noise = sampling.noise_distribution(self.counts, settings.ns_exponent)
-                alias = tables.alias_table(noise)
-                plan = negatives.plan(settings.negative, self.widest if settings.skipgram else 1)
-                touches = self.kept + settings.negative * self.kept.sum() * noise
-                views.append(replicas(self.outputs, dim, touches, hot, count))
-                objectives.append([kernel.NegativeSampling(own, alias, *plan) for own in views[-1]])
-            if self.nodes is not None:
-                starts, turns, touches = tables.huffman_tree(self.counts)
-                views.append(replicas(self.nodes, dim, touches, hot, count))
-                objectives.append([kernel.HierarchicalSoftmax(own, starts, turns) for own in views[-1]])
-            trainers = [kernel.Trainer(own, rest, *shape) for own, *rest in zip(views[0], *objectives, strict=True)]
-        return [PredictionWorker(self, *own) for own in zip(trainers, *views, strict=True)]
+        self._share_out(most)
+        kernel = targets.kernel()
+        shape = self.settings.skipgram, self.settings.mean, self.widest
+        inputs = self._input_replicas()
+        if self.settings.softmax and self.outputs is not None:
+            # The softmax is 4 times as steep as the sigmoid, for each use of a word.
+            outputs = self._output_replicas(self.outputs, 4 * self.kept, len(self.outputs))
+            return [
+                PredictionWorker(self, kernel.SoftmaxTrainer(*own, *shape, SOFTMAX_WINDOWS), own)
+                for own in zip(inputs, outputs, strict=True)
+            ]
+        views, makers = zip(*self._objectives(), strict=True)
+        team: list[Worker] = []
+        for own in zip(inputs, *views, strict=True):
+            objectives = [make(view) for make, view in zip(makers, own[1:], strict=True)]
+            team.append(PredictionWorker(self, kernel.Trainer(own[0], objectives, *shape), own))
+        return team
 
 
 class PredictionWorker(Worker):
-    def __init__(self, task: PredictionTask, trainer: Any, *replicas: Any) -> None:
-        self.task, self.trainer, self.replicas = task, trainer, replicas
+    def __init__(self, task: PredictionTask, trainer: Any, views: Sequence[Any]) -> None:
+        self.task, self.trainer, self.views = task, trainer, views
 
     def start_epoch(self) -> None:
-        for replica in self.replicas:
-            replica.pull()
+        replicas.pull(self.views)
 
     def train(self, chunk: Chunk) -> Report:
         task, settings = self.task, self.task.settings
@@ -107,12 +160,10 @@ class PredictionWorker(Worker):
         loss, untrained_loss, measured = self.trainer.train(
             words, spans, chunk.first_alpha, chunk.last_alpha, chunk.key, task.measure_every
         )
-        if not loss <= DIVERGED * untrained_loss + 1000:
+        if not loss <= DIVERGED * untrained_loss + 1000:  # the margin is for tiny samples
             raise DivergenceError(
                 f"training diverged at a learning rate of {chunk.first_alpha:.3g}: lower alpha"
             )
-        for replica in self.replicas:
-            replica.merge()
+        replicas.merge(self.views[0], self.views[1:], chunk.first_alpha, task.team_size)
         tokens = np.count_nonzero(task.ids[chunk.start : chunk.stop] != SENTENCE_END)
-        predictions = (spans[:, 2] - spans[:, 0] - 1).sum() if settings.skipgram else len(spans)
-        return Report(int(tokens), len(spans), loss / max(measured, 1), int(predictions))
+        return Report(int(tokens), len(spans), loss / max(measured, 1), int(measured))

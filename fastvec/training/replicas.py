@@ -1,5 +1,18 @@
-"""Chooses the rows that each worker keeps its own copy of."""
+"""Each worker's own copies of the frequent rows, and the rule that merges them back.
 
+While one worker trains a chunk, the others move the same rows. If a row is far from settled,
+their changes should be summed, as if they had taken turns. If one chunk is enough to settle it,
+each worker has made the whole correction alone: a sum overshoots, and soon diverges, so the
+changes should be averaged. One row is usually both, in different directions.
+
+A row's loss curves as SLOPE * sum(x x^T) over the rows x of the other matrix that it meets. So in
+a direction where the mean of x x^T has the eigenvalue e, the others' work settles the row
+alpha * SLOPE * e * load times over, and a change is scaled by 1 / (1 + that): from 1, a sum, down
+to 1 / workers, a mean. Embeddings have one eigenvalue far above the rest, that of their common
+direction. It is treated alone, and the second eigenvalue stands for all the others.
+"""
+
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,13 +21,41 @@ from numpy.typing import NDArray
 from .._core import targets
 from .._core.arrays import Floats
 
+SLOPE = 0.3  # the sigmoid's is at most 1/4; the rest is a margin
+
 
 def replicas(
-    matrix: Floats, dim: int, touches: NDArray[Any], hot_rows: int, workers: int
+    matrix: Floats, dim: int, loads: NDArray[Any], hot_rows: int, workers: int
 ) -> list[Any]:
-    """A view of `matrix` for each worker. `touches` says how often training visits each row."""
-    count = min(hot_rows, len(matrix)) if workers > 1 else 0
-    hot = np.sort(np.argpartition(-touches, count - 1)[:count]).astype(np.int32)
-    slots = np.full(len(matrix), -1, np.int32)
+    """A view of `matrix` for each worker.
+
+    A row's load is the weight of the scores that it takes part in, over one chunk of each of
+    the other workers.
+    """
+    count = min(hot_rows, len(loads)) if workers > 1 else 0
+    hot = np.sort(np.argpartition(-loads, count - 1)[:count]).astype(np.int32)
+    slots = np.full(hot.max(initial=-1) + 2, -1, np.int32)
     slots[hot] = np.arange(count)
-    return [targets.kernel().Replica(matrix, dim, hot, slots) for _ in range(workers)]
+    hot_loads = loads[hot].astype(np.float32)
+    return [targets.kernel().Replica(matrix, dim, hot, slots, hot_loads) for _ in range(workers)]
+
+
+def pull(views: Sequence[Any]) -> None:
+    """Starts one worker's views afresh."""
+    for view in views:
+        view.pull()
+        view.spectrum(4)
+
+
+def merge(inputs: Any, outputs: Sequence[Any], alpha: float, workers: int) -> None:
+    """Merges one worker's views of the input matrix and of each objective's output matrix."""
+    if workers == 1:
+        return
+    rate, least = alpha * SLOPE, 1 / workers
+    top, second = inputs.spectrum(1)
+    spectra = [view.spectrum(1) for view in outputs]
+    for view in outputs:
+        view.merge(inputs, rate * top, rate * second, least)
+    steepest = spectra.index(max(spectra))
+    top, second = sorted(value for spectrum in spectra for value in spectrum)[:-3:-1]
+    inputs.merge(outputs[steepest], rate * top, rate * second, least)

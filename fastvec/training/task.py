@@ -35,6 +35,7 @@ class Task(ABC):
     size: int
     """The length of an epoch."""
     chunk_size: int
+    """It is read after `workers` has been called."""
     unit = "words"
     uses_blas = False
 

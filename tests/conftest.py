@@ -1,0 +1,36 @@
+import threading
+
+import numpy as np
+import pytest
+from corpora import topic_sentences
+from hypothesis import settings
+
+from fastvec._core import targets
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=targets.available())
+def kernel(request, monkeypatch):
+    """Runs a test on each kernel target that this CPU has."""
+    monkeypatch.setenv("FASTVEC_KERNEL", request.param)
+    return targets.kernel()
+
+
+@pytest.fixture(autouse=True)
+def no_thread_outlives_a_test():
+    before = set(threading.enumerate())
+    yield
+    assert set(threading.enumerate()) <= before
+
+
+@pytest.fixture(scope="session")
+def topics():
+    """Sentences about 10 topics, each with 10 words of its own."""
+    return topic_sentences()
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)

@@ -1,0 +1,48 @@
+/* Applies each row operation to numbers from standard input, and writes the results to standard
+ * output. test_emulated_targets.py builds it for the CPUs that the machine is not. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#ifdef EMULATE_AVX512
+#define SIMDE_ENABLE_NATIVE_ALIASES
+#include <simde/x86/avx512.h>
+#define __AVX2__
+#define __AVX512F__
+#endif
+
+#include "cosine.h"
+#include "rows.h"
+
+static float *take(ptrdiff_t n) {
+    float *x = malloc(n * sizeof(float));
+    if (fread(x, sizeof(float), n, stdin) != (size_t)n) exit(1);
+    return x;
+}
+
+static void give(const float *x, ptrdiff_t n) { fwrite(x, sizeof(float), n, stdout); }
+
+int main(int argc, char **argv) {
+    ptrdiff_t dim = atoi(argv[argc - 1]), width = (dim + 15) / 16 * 16;
+    float *tight = take(8 * dim), *padded = take(8 * width), *batch = take(4 * width);
+    float *weights = take(32), *logits = take(width), *out = calloc(4 * width + 32, sizeof(float));
+    float *tight_rows[8], *padded_rows[8];
+    for (int j = 0; j < 8; j++) tight_rows[j] = tight + j * dim, padded_rows[j] = padded + j * width;
+
+    out[0] = dot(tight_rows[0], tight_rows[1], dim), give(out, 1);
+    gather(out, 0.5f, tight_rows, 3, dim), give(out, dim);
+    dots(out, batch, padded_rows, 8, dim), give(out, 8);
+    batch_dots(out, padded_rows, batch, width, dim), give(out, 8);
+    batch_gather(out, width, weights, tight_rows, 7, dim);
+    for (int b = 0; b < 4; b++) give(out + b * width, dim);
+    logistic_steps(out, 0.5f, padded, batch, logits, dim), give(out, dim);
+    dots_and_squares(out, (const float *const *)tight_rows, tight_rows[4], dim), give(out, 8);
+    out[0] = (float)first_above(tight, 8 * dim, 2.5f), give(out, 1);
+    out[0] = exponentiate(logits, dim), give(out, 1), give(logits, dim);
+
+    divide_by_roots(tight_rows[6], logits, dim);
+    add_scaled(tight_rows[0], 0.5f, tight_rows[1], dim);
+    batch_scatter(tight_rows + 2, weights, batch, width, dim), give(tight, 8 * dim);
+    update(batch + width, batch, padded_rows, weights, 8, dim);
+    give(padded, 8 * width), give(batch + width, width);
+    return 0;
+}
