@@ -14,3 +14,7 @@ cdef extern from "rows.h" nogil:
         const float* scores, Py_ssize_t n,
     )
     float exponentiate(float* x, Py_ssize_t n)
+
+cdef extern from "cosine.h" nogil:
+    void dots_and_squares(float* out, const float** rows, const float* query, Py_ssize_t dim)
+    Py_ssize_t first_above(const float* x, Py_ssize_t n, float bar)

@@ -1,66 +1,306 @@
-"""Vectors looked up by key."""
+"""KeyedVectors: the table and its queries, with files, documents and evaluation."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, Self
+import operator
+import warnings
+from collections.abc import Iterable
+from contextlib import ExitStack
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import DTypeLike
 
-from fastvec._core.arrays import Floats
+from .._core.arrays import Floats
+from ..data.formats import native
+from ..data.formats.files import File, Source, reading, writing
+from ..data.formats.identify import is_native
+from ..data.formats.reader import read_counts, read_vectors
+from ..data.formats.writer import encode_keys, write_rows
+from . import evaluation
+from .documents import embed, sif_weights, word_movers_distance
+from .queries import Queries
+from .table import Key, plain_keys
 
-Key = str | int
+ATTRIBUTE = "attribute."  # starts the name of each key attribute in a native file
+MODEL = "model."  # starts the names of what only a model needs
 
 
-class KeyedVectors:
-    """A matrix whose rows are looked up by key. Keys are strings or integers."""
+class KeyedVectors(Queries):
+    """A matrix whose rows are looked up by key, with gensim 4's methods.
 
-    def __init__(self, vector_size: int, count: int = 0) -> None:
-        self.vector_size = vector_size
-        self.vectors: Floats = np.zeros((count, vector_size), np.float32)
-        self.index_to_key: list[Key] = []
-        self.key_to_index: dict[Key, int] = {}
-        self.expandos: dict[str, np.ndarray] = {}
+    `vectors` is the matrix, `index_to_key` lists the keys, which are strings or integers, and
+    `key_to_index` gives each key's row.
+    """
+
+    # A subclass with more to save is named in the file: `class X(KeyedVectors, saved_as="x")`.
+    _saved_as = "plain"
+    _classes: ClassVar[dict[str, type["KeyedVectors"]]] = {}
+
+    def __init_subclass__(cls, saved_as: str | None = None) -> None:
+        if saved_as:
+            cls._saved_as = saved_as
+            cls._classes[saved_as] = cls
 
     @classmethod
-    def from_arrays(
-        cls, keys: Iterable[Key], vectors: Floats, counts: ArrayLike | None = None
+    def load(
+        cls,
+        fname: File,
+        mmap: Literal["r", "c"] | None = None,
+        *,
+        limit: int | None = None,
+        encoding: str = "utf-8",
     ) -> Self:
-        """Wraps a matrix, without copying it, and one key for each of its rows."""
-        self = cls(vectors.shape[1])
-        self.vectors = vectors
-        self.index_to_key = list(keys)
-        self.key_to_index = {key: row for row, key in enumerate(self.index_to_key)}
-        if counts is not None:
-            self.expandos["count"] = np.asarray(counts, np.int64)
+        """Opens vectors in any format, compressed or not, or those of a saved model.
+
+        `mmap="r"` maps a native file instead of reading it. `limit` keeps only the first rows.
+        """
+        with reading(fname) as source:
+            if mmap and not is_native(source):
+                read_vectors(source, limit=1, encoding=encoding, errors="replace")  # or say why not
+                raise ValueError(
+                    f"{source.name} is not a native file, so it cannot be mapped. Convert it "
+                    "once: KeyedVectors.load(path).save('vectors.safetensors')"
+                )
+            return cls._read(source, mmap, limit, encoding=encoding)
+
+    @classmethod
+    def load_word2vec_format(
+        cls,
+        fname: File,
+        fvocab: File | None = None,
+        binary: bool = False,
+        encoding: str = "utf-8",
+        unicode_errors: str | None = None,
+        limit: int | None = None,
+        datatype: DTypeLike = np.float32,
+        no_header: bool = False,
+    ) -> Self:
+        """Reads word2vec text or binary, or GloVe text, with counts from `fvocab`.
+
+        The file's bytes decide its format, whatever `binary` says. A key that is not valid in
+        `encoding` keeps its bytes, unless `unicode_errors` names one of Python's handlers.
+        """
+        options = {"encoding": encoding, "errors": unicode_errors}
+        with reading(fname) as source:
+            self = cls._read(source, None, limit, no_header=no_header, dtype=datatype, **options)
+        if fvocab is not None:
+            with reading(fvocab) as source:
+                counts = read_counts(source, encoding, unicode_errors)
+            if missing := [key for key in self.index_to_key if key not in counts]:
+                warnings.warn(
+                    f"{source.name} has no count for {len(missing):,} of the keys, such as "
+                    f"{missing[0]!r}: they have the count 0",
+                    stacklevel=2,
+                )
+            column = self._attribute("count", np.dtype(np.int64))
+            column[:] = [counts.get(key, 0) for key in self.index_to_key]
         return self
 
-    def __len__(self) -> int:
-        return len(self.index_to_key)
+    @classmethod
+    def _read(cls, source: Source, mmap: str | None, limit: int | None, **options: Any) -> Self:
+        if limit is not None and operator.index(limit) < 0:
+            raise ValueError(f"limit={limit}: give a number of rows, or None for all")
+        if is_native(source):
+            contents = native.load(
+                source,
+                ("vectors", "model"),
+                mmap,
+                wanted=lambda name: not name.startswith(MODEL),
+                first_rows={"vectors": limit} if limit else {},
+            )
+            with native.checking(source.name):
+                self = cls._from_contents(contents, limit or None)
+            self.vectors = self.vectors.astype(options.get("dtype", self.vectors.dtype), copy=False)
+            return self
+        index, matrix = read_vectors(source, limit=limit, **options)
+        self = cls(matrix.shape[1])
+        self.index_to_key, self.key_to_index, self.vectors = list(index), index, matrix
+        # These files list the frequent keys first but hold no counts: gensim's stand in.
+        self.expandos["count"] = np.arange(len(index), 0, -1, dtype=np.int64)
+        self._ranked_from = len(index)
+        return self
 
-    def __contains__(self, key: object) -> bool:
-        return key in self.key_to_index
+    def save(self, fname: File, *, dtype: DTypeLike | None = None) -> None:
+        """Writes the native file, whole or not at all. `dtype="float16"` halves its size."""
+        contents = self._to_contents()
+        if dtype is not None:
+            contents.arrays["vectors"] = self._converted(np.dtype(dtype))
+        native.save(fname, contents)
 
-    def __getitem__(self, key: Key | Sequence[Key]) -> Floats:
-        if isinstance(key, str | int | np.integer):
-            return self.vectors[self.key_to_index[key]]  # type: ignore[no-any-return]
-        return self.vectors[[self.key_to_index[each] for each in key]]
+    def _converted(self, dtype: np.dtype[Any]) -> native.Array:
+        if dtype.kind != "f":
+            raise ValueError(f"dtype={dtype}: give float16, float32 or float64")
+        try:
+            with np.errstate(over="raise"):
+                return self.vectors[: self.next_index].astype(dtype, copy=False)
+        except FloatingPointError:
+            raise ValueError(
+                f"the vectors reach {np.nanmax(np.abs(self.vectors)):g}, and {dtype} ends at "
+                f"{np.finfo(dtype).max:g}. Nothing was written: save them without dtype="
+            ) from None
 
-    def get_vecattr(self, key: Key, attr: str) -> Any:
-        return self.expandos[attr][self.key_to_index[key]]
+    def _saved_keys(self) -> list[Key]:
+        if self.vectors.ndim != 2 or len(self.vectors) != len(self):
+            raise ValueError(
+                f"there are {len(self):,} keys and `vectors` has the shape {self.vectors.shape}: "
+                "each key needs one row. Nothing was written"
+            )
+        return plain_keys(self.index_to_key[: self.next_index])
 
-    def similarity(self, w1: Key, w2: Key) -> float:
-        return float(_unit(self[w1]) @ _unit(self[w2]))
+    def _to_contents(self) -> native.Contents:
+        """What a native file holds of these vectors. A subclass adds its own."""
+        keys = self._saved_keys()
+        if len(set(keys)) < len(keys):
+            raise ValueError("index_to_key holds a key twice. Nothing was written")
+        about = {"class": self._saved_as, "ranked_from": self._ranked_from}
+        arrays = {"vectors": self.vectors[: len(keys)]}
+        contents = native.Contents("vectors", {"vectors": about}, arrays, {"keys": keys})
+        self.allocate_vecattrs()
+        for attr, column in self.expandos.items():
+            if column.dtype.kind in "OU":
+                contents.lists[ATTRIBUTE + attr] = column[: len(keys)].tolist()
+            else:
+                contents.arrays[ATTRIBUTE + attr] = column[: len(keys)]
+        return contents
 
-    def most_similar(
-        self, positive: Key | Sequence[Key] = (), negative: Sequence[Key] = (), topn: int = 10
-    ) -> list[tuple[Key, float]]:
-        positive = [positive] if isinstance(positive, str | int) else positive
-        query = _unit(self[list(positive)]).sum(0) - _unit(self[list(negative)]).sum(0)
-        scores = _unit(self.vectors) @ _unit(query)
-        given = {self.key_to_index[key] for key in (*positive, *negative)}
-        best = np.argsort(-scores, kind="stable")[: topn + len(given)].tolist()
-        return [(self.index_to_key[i], float(scores[i])) for i in best if i not in given][:topn]
+    @classmethod
+    def _from_contents(cls, contents: native.Contents, limit: int | None = None) -> Self:
+        saved_as = contents.metadata["vectors"]["class"]
+        saved = KeyedVectors if saved_as == KeyedVectors._saved_as else cls._classes[saved_as]
+        self: Any = object.__new__(cls if issubclass(cls, saved) else saved)
+        self._restore(contents, limit)
+        return self  # type: ignore[no-any-return]
 
+    def _restore(self, contents: native.Contents, limit: int | None) -> None:
+        """The inverse of `_to_contents`, on an object whose __init__ has not run."""
+        keys, matrix = plain_keys(contents.lists["keys"][:limit]), contents.arrays["vectors"]
+        if matrix.ndim != 2 or len(matrix) != len(keys):
+            raise ValueError(f"{len(keys):,} keys for vectors of the shape {matrix.shape}")
+        KeyedVectors.__init__(self, matrix.shape[1], 0, matrix.dtype)
+        self._set_rows(keys, matrix)
+        self._ranked_from = int(contents.metadata["vectors"]["ranked_from"])
+        for name, values in (contents.arrays | contents.lists).items():
+            if name.startswith(ATTRIBUTE):
+                column = np.fromiter(values, object) if isinstance(values, list) else values
+                if column[:limit].shape != (len(keys),):
+                    raise ValueError(f"{len(keys):,} keys for {name} of the shape {column.shape}")
+                self.expandos[name.removeprefix(ATTRIBUTE)] = column[:limit]
 
-def _unit(rows: Floats) -> Floats:
-    return rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-30)  # type: ignore[no-any-return]
+    def save_word2vec_format(
+        self,
+        fname: File,
+        fvocab: File | None = None,
+        binary: bool = False,
+        total_vec: int | None = None,
+        write_header: bool = True,
+        prefix: str = "",
+        append: bool = False,
+        sort_attr: str = "count",
+    ) -> None:
+        """Writes word2vec text or binary, or GloVe text with `write_header=False`.
+
+        The keys go by falling `sort_attr`, which `fvocab` gets too. A key that the format cannot
+        hold is refused before anything is written.
+        """
+        keys = self._saved_keys()
+        self.allocate_vecattrs()
+        values = self.expandos.get(sort_attr)
+        order = np.arange(len(keys), dtype=np.int64)
+        if values is not None:  # a stable falling sort, for any type
+            order = order[::-1][np.argsort(values[: len(keys)][::-1], kind="stable")[::-1]]
+        elif fvocab is not None:
+            raise ValueError(f"fvocab needs the attribute {sort_attr!r}, which these vectors lack")
+        names = encode_keys([keys[row] for row in order.tolist()], binary, prefix)
+        with ExitStack() as files:
+            if fvocab is not None and values is not None:
+                lines = zip(names, map(str.encode, map(str, values[order])), strict=True)
+                counts = files.enter_context(writing(fvocab, append))
+                counts.write(b"".join(b"%s %s\n" % line for line in lines))
+                counts.flush()
+            stream = files.enter_context(writing(fname, append))
+            if write_header:
+                rows = len(keys) if total_vec is None else total_vec
+                stream.write(b"%d %d\n" % (rows, self.vectors.shape[1]))
+            write_rows(stream, names, self.vectors, order, binary)
+
+    def subset(self, keys: Iterable[Key], *, ignore_missing: bool = False) -> "KeyedVectors":
+        """A copy of these keys' vectors and attributes, in the order given."""
+        if isinstance(keys, str):
+            raise TypeError(f"give a list of keys, such as [{keys!r:.60}]")
+        names = [key for key in dict.fromkeys(keys) if not ignore_missing or key in self]
+        vectors, rows = self[names], self._rows(names)
+        own = zip(names, rows.tolist(), strict=True)
+        names = [self.index_to_key[row] if row >= 0 else key for key, row in own]
+        part = KeyedVectors.from_arrays(names, vectors)
+        for attr, column in self.expandos.items():
+            part.expandos[attr] = np.zeros(len(rows), column.dtype)
+            part.expandos[attr][rows >= 0] = column[rows[rows >= 0]]
+        part._ranked_from = self._ranked_from
+        return part
+
+    def vectors_for_all(
+        self, keys: Iterable[Key], allow_inference: bool = True, copy_vecattrs: bool = False
+    ) -> "KeyedVectors":
+        """gensim's `subset`: it leaves unknown keys out, and by default the attributes too."""
+        wanted = keys if allow_inference else [key for key in keys if key in self.key_to_index]
+        part = self.subset(wanted, ignore_missing=True)
+        if not copy_vecattrs:
+            part.expandos = {"count": np.arange(len(part), 0, -1, dtype=np.int64)}
+            part._ranked_from = len(part)
+        return part
+
+    def embed(
+        self,
+        documents: Iterable[Iterable[Key]],
+        weighting: Literal["mean", "sif"] = "mean",
+        *,
+        pre_normalize: bool = True,
+        post_normalize: bool = False,
+        sif_a: float = 1e-3,
+    ) -> Floats:
+        """A row for each list of tokens: its `get_mean_vector`, or zeros if no token is known.
+
+        "sif" multiplies each token's vector by sif_a / (sif_a + the token's share of the corpus).
+        """
+        if weighting not in ("mean", "sif"):
+            raise ValueError(f'weighting={weighting!r}: choose "mean" or "sif"')
+        weights = sif_weights(self, sif_a) if weighting == "sif" else None
+        return embed(self, documents, weights, pre_normalize, post_normalize)
+
+    def wmdistance(
+        self, document1: Iterable[Key], document2: Iterable[Key], norm: bool = True
+    ) -> float:
+        """Word Mover's Distance: infinite if either document has no known token."""
+        return word_movers_distance(self, document1, document2, norm)
+
+    def evaluate_word_analogies(
+        self,
+        analogies: File,
+        restrict_vocab: int | None = 300_000,
+        case_insensitive: bool = True,
+        dummy4unknown: bool = False,
+        similarity_function: str = "most_similar",
+        *,
+        encoding: str = "utf-8",
+    ) -> evaluation.Scores:
+        """(accuracy, sections), with `.coverage`, for lines "a b c d" under lines ": section".
+
+        A question with an unknown word is skipped, or is wrong with `dummy4unknown`.
+        """
+        options = restrict_vocab, case_insensitive, dummy4unknown, similarity_function, encoding
+        return evaluation.analogies(self, analogies, *options)
+
+    def evaluate_word_pairs(
+        self,
+        pairs: File,
+        delimiter: str | None = None,
+        encoding: str = "utf-8",
+        restrict_vocab: int | None = 300_000,
+        case_insensitive: bool = True,
+        dummy4unknown: bool = False,
+    ) -> evaluation.Scores:
+        """(Pearson, Spearman, percent unknown), with `.coverage`, for lines "word word score".
+
+        A pair with an unknown word is skipped, or has the cosine 0 with `dummy4unknown`.
+        """
+        options = delimiter, encoding, restrict_vocab, case_insensitive, dummy4unknown
+        return evaluation.word_pairs(self, pairs, *options)

@@ -1,0 +1,140 @@
+"""Opens files for reading and replaces them safely, through whatever compression they have."""
+
+import io
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, Literal
+
+from xopen import xopen
+
+File = str | os.PathLike[str] | IO[bytes]
+
+HEAD_BYTES = 1 << 16
+COMPRESSIONS = ("gz", "bz2", "xz", "zst")
+
+
+class TruncatedError(ValueError, EOFError):
+    """A file ends early. It is an EOFError as well, since gensim's users catch that."""
+
+
+class Source:
+    """A file that is read once, from the start, and whose first bytes can be looked at."""
+
+    def __init__(self, name: str, stream: IO[bytes]) -> None:
+        self.name = name
+        self.stream = stream
+        self.size: int | None = None  # known only for a plain file on a disk
+        if isinstance(getattr(stream, "raw", None), io.FileIO) and stream.seekable():
+            self.size = None if stream.tell() else os.fstat(stream.fileno()).st_size
+        self._ahead = b""
+        self.head = self.peek(HEAD_BYTES)
+
+    def peek(self, size: int) -> bytes:
+        """The next `size` bytes, or what is left, which stay to be read."""
+        while len(self._ahead) < size and (more := self._read(size - len(self._ahead))):
+            self._ahead += more
+        return self._ahead[:size]
+
+    def read(self, size: int) -> bytes:
+        data = self.peek(size)
+        self._ahead = self._ahead[size:]
+        return data
+
+    def read_all(self) -> bytes:
+        return b"".join(iter(lambda: self.read(HEAD_BYTES), b""))
+
+    def skip(self, size: int) -> None:
+        size -= len(self.read(min(size, len(self._ahead))))
+        if self.size is not None:
+            self.stream.seek(size, os.SEEK_CUR)
+            return
+        while size and (data := self.read(min(size, HEAD_BYTES))):
+            size -= len(data)
+
+    def _read(self, size: int) -> bytes:
+        try:
+            return self.stream.read(size)
+        except EOFError as error:
+            raise TruncatedError(f"{self.name} is cut short ({error}): fetch it again") from error
+        except MemoryError:
+            raise
+        except Exception as error:  # each decompressor has its own error class
+            raise ValueError(f"{self.name} cannot be read: {error}") from error
+
+
+def _path(file: str | os.PathLike[str]) -> Path:
+    return Path(file).expanduser()
+
+
+@contextmanager
+def reading(file: File) -> Iterator[Source]:
+    if not isinstance(file, str | os.PathLike):
+        yield Source(str(getattr(file, "name", "the file")), file)
+        return
+    with _path(file).open("rb") as raw, xopen(raw, "rb", threads=0) as stream:
+        yield Source(os.fspath(file), stream)
+
+
+@contextmanager
+def writing(file: File, append: bool = False) -> Iterator[IO[bytes]]:
+    """A stream whose bytes become the file only if the block ends without an error."""
+    if not isinstance(file, str | os.PathLike):
+        yield file
+        return
+    path = _path(file)
+    suffix: Any = path.suffix[1:]
+    compression = suffix if suffix in COMPRESSIONS else None
+    mode: Literal["ab", "wb"] = "ab" if append else "wb"
+    if path.exists() and not path.is_file():  # a pipe or a device; a folder is refused here
+        target: Any = path.open(mode)
+    else:
+        target = _appending(path) if append else _replacing(path)
+    with target as raw:
+        if compression:
+            # xopen may close the file that it is given, so it gets its own handle.
+            with (
+                os.fdopen(raw.fileno(), mode, closefd=False) as handle,
+                xopen(handle, mode, threads=0, format=compression) as stream,
+            ):
+                yield stream
+        else:
+            yield raw
+
+
+@contextmanager
+def _replacing(given: Path) -> Iterator[IO[bytes]]:
+    path = given.resolve()  # a symbolic link keeps pointing at the file
+    draft = path.with_name(f".{path.name[:50]}.{os.urandom(6).hex()}.tmp")
+    earlier = path.exists()
+    if earlier:
+        path.open("ab").close()  # a read-only file is not to be replaced
+    try:
+        stream = draft.open("xb")
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(given)) from None
+    try:
+        with stream:
+            if earlier:
+                shutil.copymode(path, draft)
+            yield stream
+            if earlier:  # it must outlast a power cut until the new file is on the disk
+                stream.flush()
+                os.fsync(stream.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _appending(path: Path) -> Iterator[IO[bytes]]:
+    size = path.stat().st_size if path.exists() else 0
+    stream = path.open("ab")
+    try:
+        with stream:
+            yield stream
+    except BaseException:
+        os.truncate(path, size)
+        raise

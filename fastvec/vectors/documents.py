@@ -1,0 +1,125 @@
+"""Vectors and distances for whole documents."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from .._core.arrays import Counts, Floats
+from .._core.machine import usable_cores
+from .._core.targets import kernel
+from .._core.threads import in_order
+from .search import floats, unit
+from .table import Key, VectorTable
+
+BATCH_TOKENS = 1 << 15
+MAX_WORKERS = 8  # more would wait for the thread that looks the tokens up
+
+
+def embed(
+    table: VectorTable,
+    documents: Iterable[Iterable[Key]],
+    weights: Floats | None,
+    pre_normalize: bool,
+    post_normalize: bool,
+) -> Floats:
+    """The mean of each document's known tokens' vectors, each times its row's weight."""
+    documents = documents if isinstance(documents, list) else list(documents)
+    out = np.zeros((len(documents), table.vector_size), np.float32)
+    native = kernel()
+
+    def looked_up() -> Iterator[tuple[Floats, Counts, Counts, list[str]]]:
+        for start, batch, ends in _batches(documents):
+            rows = np.empty(ends[-1], np.int64)
+            native.look_up(batch, table.key_to_index, rows)
+            yield out[start : start + len(batch)], ends, rows, _unseen(table, batch, rows)
+
+    def pool(job: tuple[Floats, Counts, Counts, list[str]]) -> None:
+        means, ends, rows, unseen = job
+        matrix = table.vectors
+        factors = np.ones(len(rows), np.float32)
+        if weights is not None:
+            own = (rows >= 0) & (rows < len(matrix))
+            factors[own] = weights[rows[own]]
+        if unseen or matrix.dtype != np.float32 or not matrix.flags.c_contiguous:
+            used, places = np.unique(rows[rows >= 0], return_inverse=True)
+            rows[rows >= 0] = places
+            matrix = floats(matrix[used[used < len(matrix)]])
+            matrix = np.vstack([matrix, table._compose(unseen)]) if unseen else matrix
+        elif rows.max(initial=-1) >= len(matrix):
+            raise IndexError("key_to_index names a row that `vectors` does not have")
+        native.pool_rows(matrix, rows, factors, ends, pre_normalize, means)
+        if post_normalize:
+            means[:] = unit(means)
+
+    for _ in in_order(pool, looked_up(), min(usable_cores(), MAX_WORKERS)):
+        pass
+    return out
+
+
+def _batches(documents: list[Any]) -> Iterator[tuple[int, list[list[Any]], Counts]]:
+    """(first document, documents, where each ends), in runs of about BATCH_TOKENS tokens."""
+    if set(map(type, documents)) - {list}:
+        documents = [_tokens(document, place) for place, document in enumerate(documents)]
+    ends = np.cumsum(np.fromiter(map(len, documents), np.int64, len(documents)))
+    start = before = 0
+    while start < len(documents):
+        stop = min(int(np.searchsorted(ends, before + BATCH_TOKENS)) + 1, start + BATCH_TOKENS)
+        yield start, documents[start:stop], ends[start:stop] - before
+        start, before = stop, ends[:stop][-1]
+
+
+def _tokens(document: Any, place: int) -> list[Any]:
+    if isinstance(document, str | bytes) or not isinstance(document, Iterable):
+        raise TypeError(
+            f"document {place} is {document!r:.60}, not a list of tokens. "
+            "Split each text first: [text.split() for text in texts]"
+        )
+    return document.tolist() if isinstance(document, np.ndarray) else list(document)
+
+
+def _unseen(table: VectorTable, batch: list[list[Any]], rows: Counts) -> list[str]:
+    """The words that need composing. Numbers them in `rows`, after the table's own."""
+    if not table.composes:
+        return []
+    tokens = [token for document in batch for token in document]
+    words: dict[str, int] = {}
+    for i in np.flatnonzero(rows < 0).tolist():
+        if isinstance(tokens[i], str):
+            rows[i] = words.setdefault(tokens[i], len(table.vectors) + len(words))
+    return list(words)
+
+
+def sif_weights(table: VectorTable, a: float) -> Floats:
+    """a / (a + p(word)), from Arora, Liang and Ma (2017). Without counts, p follows Zipf's law."""
+    if not 0 < a < math.inf:
+        raise ValueError(f"sif_a={a!r}: give a small positive number, such as 1e-3")
+    counts = table.expandos.get("count")
+    if counts is None or table._ranked_from or not counts.any():
+        total = table._ranked_from or len(table)
+        ranks = total + 1 - counts if table._ranked_from else np.arange(1, total + 1)  # type: ignore[operator]
+        shares = 1 / ranks / (math.log(total + 1) + np.euler_gamma)
+    else:
+        shares = counts / counts.sum(dtype=np.float64)
+    return floats(a / (a + shares))
+
+
+def word_movers_distance(
+    table: VectorTable, document1: Iterable[Key], document2: Iterable[Key], norm: bool
+) -> float:
+    """The cheapest way to move one document's words onto the other's (Kusner et al., 2015)."""
+    from scipy import optimize, sparse, spatial
+
+    bags = [
+        Counter(token for token in _tokens(document, place) if token in table)
+        for place, document in enumerate((document1, document2), 1)
+    ]
+    if not all(bags):
+        return math.inf
+    costs = spatial.distance.cdist(*(unit(table[bag]) if norm else table[bag] for bag in bags))
+    n, m = costs.shape
+    sums = [sparse.kron(sparse.eye(n), np.ones((1, m))), sparse.kron(np.ones((1, n)), sparse.eye(m))]
+    shares = [count / bag.total() for bag in bags for count in bag.values()]
+    return float(optimize.linprog(costs.ravel(), A_eq=sparse.vstack(sums), b_eq=shares).fun)

@@ -1,0 +1,324 @@
+"""Keys, their rows and their attributes: looking up and adding."""
+
+import operator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from .._core.arrays import Counts, Floats
+from .search import PASS_NUMBERS, unit
+from .spelling import UnknownKeyError
+
+Key = str | int
+KEY_TYPES = (str, int, np.integer)
+
+_GENSIM_3 = {
+    "vocab": "key_to_index, index_to_key and get_vecattr(key, 'count')",
+    "index2word": "index_to_key",
+    "index2entity": "index_to_key",
+    "syn0": "vectors",
+    "vectors_norm": "get_normed_vectors()",
+}
+
+
+class VectorTable:
+    """The state of KeyedVectors. Nothing derived from `vectors` is kept, so nothing goes stale."""
+
+    # A subclass that can make a vector for any word sets this and gives `_compose`.
+    composes = False
+    # Where "count" holds no counts but this number minus each key's place in its file.
+    _ranked_from = 0
+
+    def __init__(
+        self,
+        vector_size: int,
+        count: int = 0,
+        dtype: DTypeLike = np.float32,
+        mapfile_path: object = None,
+    ) -> None:
+        """`count` rows are set aside for `add_vector` to fill. gensim ignores mapfile_path too."""
+        self.vector_size = operator.index(vector_size)
+        if self.vector_size < 1 or np.dtype(dtype).kind != "f":
+            raise ValueError(
+                f"vector_size={vector_size}, dtype={np.dtype(dtype)}: "
+                "vectors have one or more floating-point numbers"
+            )
+        self.vectors: Floats = np.zeros((count, vector_size), dtype)
+        self.index_to_key: list[Any] = [None] * count
+        self.key_to_index: dict[Any, int] = {}
+        self.expandos: dict[str, NDArray[Any]] = {}
+        self._spare: dict[str | None, tuple[NDArray[Any], NDArray[Any]]] = {}
+        self._ids_checked = (0, False)
+
+    @classmethod
+    def from_arrays(
+        cls, keys: Iterable[Key], vectors: ArrayLike, counts: ArrayLike | None = None
+    ) -> Self:
+        """One key, and perhaps a count, for each row. A float matrix is not copied."""
+        names = plain_keys(keys)
+        matrix = vectors
+        if not (isinstance(matrix, np.ndarray) and matrix.dtype.kind == "f"):
+            matrix = np.asarray(matrix, np.float32)
+        if matrix.ndim != 2 or len(matrix) != len(names):
+            raise ValueError(
+                f"there are {len(names):,} keys and the vectors have the shape {matrix.shape}: "
+                "give one row for each key"
+            )
+        self = cls(matrix.shape[1])
+        self._set_rows(names, matrix)
+        if counts is not None:
+            self.expandos["count"] = _column("count", np.asarray(counts, np.int64), len(names))
+        return self
+
+    def _set_rows(self, keys: list[Any], matrix: NDArray[Any]) -> None:
+        index = dict(zip(keys, range(len(keys)), strict=True))
+        if len(index) < len(keys):
+            twice = next(key for row, key in enumerate(keys) if index[key] != row)
+            raise ValueError(f"the key {twice!r} is given twice: keys must be distinct")
+        self.index_to_key, self.key_to_index, self.vectors = keys, index, matrix
+        self.vector_size = matrix.shape[1]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_spare": {}}
+
+    def __len__(self) -> int:
+        return len(self.index_to_key)
+
+    def __iter__(self) -> Iterator[Floats]:
+        """The vectors in order, as in gensim. `index_to_key` has the keys."""
+        return iter(self.vectors)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}<vector_size={self.vector_size}, {len(self)} keys>"
+
+    @property
+    def next_index(self) -> int:
+        """The number of rows that have a key: the rest were set aside and are still free."""
+        keys = self.index_to_key
+        return len(self.key_to_index) if keys and keys[-1] is None else len(keys)
+
+    def get_index(self, key: Key, default: int | None = None) -> int:
+        """The key's row. Where the keys are words, an integer stands for its own row."""
+        row = self.key_to_index.get(key)
+        if row is not None:
+            return row
+        if isinstance(key, int | np.integer) and 0 <= key < len(self) and not self._keys_are_ids():
+            return int(key)
+        if default is None:
+            raise UnknownKeyError(key, self.key_to_index)
+        return default
+
+    def _keys_are_ids(self) -> bool:
+        """Whether any key is an integer, or most are integers that a text file made strings."""
+        keys = self.key_to_index
+        if self._ids_checked[0] != len(keys):
+            sample = [key for key in islice(keys, 1000) if isinstance(key, str)]
+            digits = sum(key.removeprefix("-").isdecimal() for key in sample)
+            mixed = not all(issubclass(kind, str) for kind in set(map(type, keys)))
+            self._ids_checked = (len(keys), mixed or 2 * digits > len(sample))
+        return self._ids_checked[1]
+
+    def has_index_for(self, key: Key) -> bool:
+        return self.get_index(key, -1) >= 0
+
+    def __contains__(self, key: Any) -> bool:
+        if key in self.key_to_index:
+            return True
+        return self.composes if isinstance(key, str) else self.has_index_for(key)
+
+    def _compose(self, words: Sequence[str]) -> Floats:
+        """One row for each word that has none of its own."""
+        raise UnknownKeyError(words[0], self.key_to_index)
+
+    def get_vector(self, key: Key, norm: bool = False) -> Floats:
+        """The key's vector, read-only, and at length 1 with `norm`."""
+        row = self.key_to_index.get(key)
+        if row is not None:
+            vector: Floats = self.vectors[row]
+        elif isinstance(key, str):
+            vector = self._compose([key])[0]
+        else:
+            vector = self.vectors[self.get_index(key)]
+        if norm:
+            vector = unit(vector)
+        vector.setflags(False)  # write=False, at half the cost of the keyword
+        return vector
+
+    word_vec = get_vector
+
+    def __getitem__(self, key_or_keys: Key | Iterable[Key]) -> Floats:
+        """A key's vector, or a matrix with a row for each of several keys."""
+        if isinstance(key_or_keys, KEY_TYPES):
+            return self.get_vector(key_or_keys)  # type: ignore[arg-type]
+        keys = list(key_or_keys)
+        rows = self._rows(keys)
+        known = rows >= 0
+        if known.all():
+            return self.vectors[rows]
+        unseen = [keys[i] for i in np.flatnonzero(~known)]
+        if other := [key for key in unseen if not isinstance(key, str)]:
+            raise UnknownKeyError(other[0], self.key_to_index)
+        matrix = np.empty((len(keys), self.vector_size), self.vectors.dtype)
+        matrix[~known], matrix[known] = self._compose(unseen), self.vectors[rows[known]]  # type: ignore[arg-type]
+        return matrix
+
+    def _rows(self, keys: Iterable[Any]) -> Counts:
+        """Each key's row, or -1."""
+        return np.array([self.get_index(key, -1) for key in keys], np.int64)
+
+    def add_vector(self, key: Key, vector: ArrayLike) -> int:
+        """Adds one key, in constant time on average, and returns its row."""
+        self.add_vectors([key], [vector])  # type: ignore[list-item]
+        return self.key_to_index[key]
+
+    def add_vectors(
+        self,
+        keys: Key | Iterable[Key],
+        weights: ArrayLike,
+        extras: Mapping[str, ArrayLike] | None = None,
+        replace: bool = False,
+    ) -> None:
+        """Adds keys with their vectors and attributes. A known key changes only with `replace`."""
+        names = plain_keys([keys] if isinstance(keys, KEY_TYPES) else keys)
+        matrix = np.asarray(weights, self.vectors.dtype)
+        if matrix.ndim == 1 and len(matrix) == len(names) * self.vector_size and len(names) < 2:
+            matrix = matrix.reshape(-1, self.vector_size)
+        if matrix.shape != (len(names), self.vector_size):
+            raise ValueError(
+                f"the vectors have the shape {matrix.shape}, and {len(names):,} keys need "
+                f"{(len(names), self.vector_size)}"
+            )
+        columns = {attr: _column(attr, extras[attr], len(names)) for attr in extras or {}}  # type: ignore[index]
+        chosen: dict[Key, int] = {}  # each key's place in `names`
+        for place, key in enumerate(names):
+            if replace or not (key in self.key_to_index or key in chosen):
+                chosen[key] = place
+        new = [key for key in chosen if key not in self.key_to_index]
+        start, end = self.next_index, self.next_index + len(new)
+        if end > len(self.vectors):
+            self.vectors = self._grown(None, self.vectors, end)
+        elif chosen and not self.vectors.flags.writeable:
+            raise ValueError('these vectors are mapped read-only: load them with mmap="c" or None')
+        self.index_to_key[start:end] = new
+        self.key_to_index.update(zip(new, range(start, end), strict=True))
+        self.allocate_vecattrs()
+        if chosen:
+            rows, places = [self.key_to_index[key] for key in chosen], list(chosen.values())
+            self.vectors[rows] = matrix[places]
+            for attr, column in columns.items():
+                self._attribute(attr, column.dtype)[rows] = column[places]
+
+    def __setitem__(self, keys: Key | Iterable[Key], weights: ArrayLike) -> None:
+        self.add_vectors(keys, weights, replace=True)
+
+    def _grown(self, name: str | None, array: NDArray[Any], rows: int) -> NDArray[Any]:
+        """`array` with zero rows added, as a view of a larger one that serves the next call."""
+        view, block = self._spare.get(name, (None, array))
+        if view is not array or len(block) < rows:
+            block = np.zeros((rows + len(array) // 4, *array.shape[1:]), array.dtype)
+            block[: len(array)] = array
+        self._spare[name] = (block[:rows], block)
+        return self._spare[name][0]
+
+    def allocate_vecattrs(
+        self, attrs: Iterable[str] | None = None, types: Iterable[DTypeLike] | None = None
+    ) -> None:
+        """Makes the attributes `attrs`, and gives every attribute one value for each key."""
+        for attr, column in self.expandos.items():
+            if len(column) < len(self):
+                self.expandos[attr] = self._grown(attr, column, len(self))
+        for attr, kind in zip(attrs or (), types or (), strict=True):
+            self._attribute(attr, np.dtype(kind))
+
+    def _attribute(self, attr: str, kind: np.dtype[Any]) -> NDArray[Any]:
+        """The attribute's values, writable, and widened if they could not hold a `kind`."""
+        kind = kind if kind.kind in "biuf" else np.dtype(object)
+        column = self.expandos.get(attr)
+        if column is None:
+            column = np.zeros(len(self), kind)
+        elif not (column.flags.writeable and np.can_cast(kind, column.dtype)):
+            column = column.astype(np.promote_types(kind, column.dtype))
+        self.expandos[attr] = column
+        if attr == "count":
+            self._ranked_from = 0
+        return column
+
+    def set_vecattr(self, key: Key, attr: str, val: Any) -> None:
+        row = self.get_index(key)
+        kind = np.asarray(val).dtype if np.isscalar(val) else np.dtype(object)
+        self._attribute(attr, kind)[row] = val
+
+    def get_vecattr(self, key: Key, attr: str) -> Any:
+        row = self.get_index(key)
+        if attr not in self.expandos:
+            raise KeyError(f"these vectors have no attribute {attr!r}, only {list(self.expandos)}")
+        return self.expandos[attr][row]
+
+    def sort_by_descending_frequency(self) -> None:
+        """Puts the most frequent keys first. Of two with one count, the later leads, as in gensim."""
+        if len(self):
+            order = np.argsort(self.expandos["count"][: self.next_index], kind="stable")[::-1]
+            self._set_rows([self.index_to_key[i] for i in order], self.vectors[order])
+            self.expandos = {attr: column[order] for attr, column in self.expandos.items()}
+
+    def get_normed_vectors(self) -> Floats:
+        """A new float32 matrix of the rows at length 1."""
+        return unit(self.vectors)
+
+    def unit_normalize_all(self) -> None:
+        """Scales every row to length 1, in place."""
+        for rows in self._blocks():
+            rows[:] = unit(rows)
+
+    def _blocks(self) -> list[Floats]:
+        return np.array_split(self.vectors, self.vectors.size // PASS_NUMBERS + 1)
+
+    @property
+    def norms(self) -> Floats:
+        """The rows' lengths, computed now."""
+        lengths = [np.linalg.norm(rows.astype(np.float64), axis=1) for rows in self._blocks()]
+        return np.concatenate(lengths).astype(np.float32)
+
+    @norms.setter
+    def norms(self, value: object) -> None:
+        """gensim's programs clear the norms after an edit. There are none to clear."""
+
+    def fill_norms(self, force: bool = False) -> None:
+        """gensim's programs refresh the norms after an edit. There are none to refresh."""
+
+    def init_sims(self, replace: bool = False) -> None:
+        if replace:
+            self.unit_normalize_all()
+
+
+def _renamed(old: str, new: str) -> property:
+    def refuse(self: VectorTable) -> None:
+        raise AttributeError(f"{old} is gensim 3's name: use {new}")
+
+    return property(refuse)
+
+
+# Properties, since a __getattr__ would slow every other attribute down.
+for _old, _new in _GENSIM_3.items():
+    setattr(VectorTable, _old, _renamed(_old, _new))
+
+
+def plain_keys(keys: Iterable[Any]) -> list[Any]:
+    """The keys as Python's own str and int, which is what a file gives back."""
+    names = keys.tolist() if isinstance(keys, np.ndarray) else list(keys)
+    if set(map(type, names)) <= {str, int}:
+        return names
+    for place, key in enumerate(names):
+        if not isinstance(key, KEY_TYPES):
+            raise TypeError(f"key {place} is {key!r:.60}: a key is a string or an integer")
+    return [str.__str__(key) if isinstance(key, str) else int(key) for key in names]
+
+
+def _column(attr: str, values: ArrayLike, rows: int) -> NDArray[Any]:
+    column = np.asarray(values)
+    if column.shape != (rows,):
+        raise ValueError(f"{attr!r} has the shape {column.shape}: give one value for each key")
+    return column
