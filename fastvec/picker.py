@@ -21,6 +21,8 @@ class Model:
         method: "skipgram" for `Word2Vec(sg=1)`, or "cbow" for `Word2Vec(sg=0)`.
     """
 
+    load = BaseModel.load
+
     def __new__(  # type: ignore[misc]
         cls, corpus: "Source | None" = None, method: str = "skipgram", **settings: Any
     ) -> BaseModel:

@@ -23,3 +23,14 @@ def aligned_zeros(*shape: int) -> Floats:
     block = np.zeros(size + 2 * LINE, np.float32)
     start = -block.ctypes.data // block.itemsize % LINE
     return block[start : start + size].reshape(shape)
+
+
+def padded_rows(matrix: Floats | None, rows: int, dim: int) -> Floats:
+    """`matrix`, or zeros, in writable rows of whole cache lines. It is copied only if need be."""
+    if matrix is not None and matrix.shape == (rows, padded(dim)) and matrix.dtype == np.float32:
+        if matrix.flags.carray and matrix.ctypes.data % (4 * LINE) == 0:
+            return matrix
+    out = aligned_zeros(rows, padded(dim))
+    if matrix is not None:
+        out[:, :dim] = matrix[:, :dim]
+    return out

@@ -123,5 +123,5 @@ def write_rows(bytes keys, const float[:, ::1] rows, bint binary):
                     p = write_float(p, rows[i, j])
                     p[0] = c' '
                     p += 1
-                p[-1] = c'\n'
+                (p - 1)[0] = c'\n'
     return memoryview(out)[:p - base]

@@ -1,8 +1,8 @@
 """The keys that a model has rows for, and their counts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from .._core.arrays import Counts, Ids
 from .._core.ids import has_pair
 from .corpus import Corpus
 from .encoding import Key
+from .spelling import UnknownKeyError
 
 
 class Vocabulary:
@@ -50,6 +51,21 @@ class Vocabulary:
                 f"Lower min_count or give longer sentences{_split_advice(corpus)}"
             )
         return rows
+
+    def one_hot(self, tokens: Iterable[Key], *, ignore_missing: bool = False) -> Any:
+        """A SciPy CSR array with a row for each token and a 1 in the column of its key.
+
+        With `ignore_missing`, an unknown token gets a row of zeros instead of an error.
+        """
+        from scipy.sparse import csr_array
+
+        tokens = [tokens] if isinstance(tokens, str | int) else list(tokens)
+        columns = np.array([self.key_to_index.get(token, -1) for token in tokens], np.int64)
+        known = np.flatnonzero(columns >= 0)
+        if len(known) < len(tokens) and not ignore_missing:
+            raise UnknownKeyError(tokens[columns.argmin()], self.key_to_index)
+        ones = np.ones(len(known), np.float32)
+        return csr_array((ones, (known, columns[known])), shape=(len(tokens), len(self)))
 
     def __len__(self) -> int:
         return len(self.keys)

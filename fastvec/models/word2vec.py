@@ -1,15 +1,18 @@
 """Word2vec: skip-gram and CBOW."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from .._core.arrays import Floats, Ids, aligned_zeros, padded
+from .._core.arrays import Floats, Ids, aligned_zeros, padded, padded_rows
 from ..data.corpus import Corpus
+from ..data.encoding import Key
 from ..data.vocabulary import Vocabulary
 from ..training import checks
 from ..training.model import BaseModel
 from ..training.task import Task
+from ..vectors import search
 from ..vectors.keyed import KeyedVectors
 from .prediction import PredictionTask, Settings
 
@@ -18,7 +21,7 @@ MAX_SOFTMAX_KEYS = 100_000
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Word2Vec(BaseModel):
+class Word2Vec(BaseModel, saved_as="word2vec"):
     """Word2vec, with gensim's keywords. `Word2Vec(corpus, sg=1).train().wv` gives the vectors.
 
     Args:
@@ -51,6 +54,46 @@ class Word2Vec(BaseModel):
     hs: int = 0
     softmax: bool = False
     cbow_mean: int = 1
+
+    def predict_output_word(
+        self, context_words_list: Key | Iterable[Key], topn: int = 10
+    ) -> list[tuple[Key, float]] | None:
+        """The likeliest words near these, by the softmax over every key's context vector.
+
+        Unknown words are left out. If none is known the result is None, as in gensim.
+        """
+        wv, contexts = self.wv, self._context_matrix()
+        given = context_words_list
+        words = [word for word in ([given] if isinstance(given, str | int) else given) if word in wv]
+        if not words:
+            return None
+        hidden = wv[words].mean(axis=0) if self.cbow_mean else wv[words].sum(axis=0)
+        scores = search.floats(contexts @ hidden)
+        weights = np.exp(scores - scores.max(), dtype=np.float64)
+        rows = np.arange(len(scores), dtype=np.int64)
+        best, _ = search.top(scores, rows, topn, search.skip_list([], []))
+        shares = (weights[best] / weights.sum()).tolist()
+        return [(self.vocab.keys[row], share) for row, share in zip(best, shares, strict=True)]
+
+    def _matrices(self) -> dict[str, Floats]:
+        outputs = self._outputs if len(self.vocab) else {}
+        return {name: matrix[:, : self._wv.vector_size] for name, matrix in outputs.items()}
+
+    def _set_matrices(self, matrices: dict[str, Floats]) -> None:
+        for name, matrix in matrices.items():
+            if matrix.shape != (len(self.vocab), self._wv.vector_size):
+                raise ValueError(f"{name} has the shape {matrix.shape}")
+        self._outputs = matrices
+
+    def _context_matrix(self) -> Floats:
+        if (matrix := self._matrices().get("syn1neg")) is not None:
+            return matrix
+        if self.negative or self.softmax:  # not trained yet
+            return np.zeros((len(self.vocab), self._wv.vector_size), np.float32)
+        raise RuntimeError(
+            "the hierarchical softmax has no context vectors: train with negative above 0, "
+            "or with softmax=True"
+        )
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -90,13 +133,13 @@ class Word2Vec(BaseModel):
         vectors -= 0.5
         vectors *= 2 / self.vector_size
         # Output rows are padded to whole cache lines, with zeros that the kernels keep zero.
-        self._outputs: dict[str, Floats] = {}
+        self._outputs = {}
         return KeyedVectors.from_arrays(list(vocab.keys), vectors, vocab.counts)
 
     def _task(self, corpus: Corpus, rows: Ids) -> Task:
         used = self._output_rows(self.vocab)
-        for name in used.keys() - self._outputs.keys():
-            self._outputs[name] = aligned_zeros(used[name], padded(self.vector_size))
+        for name, height in used.items():
+            self._outputs[name] = padded_rows(self._outputs.get(name), height, self._wv.vector_size)
         settings = Settings(
             skipgram=bool(self.sg),
             mean=bool(self.sg or self.cbow_mean),

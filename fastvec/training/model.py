@@ -1,5 +1,6 @@
 """The life cycle that every model shares."""
 
+import pickle
 import threading
 import warnings
 from abc import ABC, abstractmethod
@@ -7,17 +8,19 @@ from contextlib import closing, contextmanager
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, InitVar, dataclass
 from enum import Enum
-from typing import Any, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
 from .._core.arrays import Floats, Ids
 from .._core.machine import require_memory, worker_count
 from ..data.corpus import Corpus, Source
+from ..data.formats import native
+from ..data.formats.files import File, reading
 from ..data.preprocess import Preprocess
 from ..data.vocabulary import Vocabulary
 from ..vectors.keyed import KeyedVectors
-from . import checks
+from . import checks, storage
 from .pool import run_epochs
 from .progress import Progress, logger
 from .schedule import Epoch, Schedule
@@ -63,6 +66,15 @@ class BaseModel(ABC):
     encoding: str = "utf-8"
     progress: bool | None = None
 
+    # Files name a model's class: `class X(BaseModel, saved_as="x")`.
+    _saved_as: ClassVar[str]
+    _classes: ClassVar[dict[str, type["BaseModel"]]] = {}
+
+    def __init_subclass__(cls, saved_as: str | None = None) -> None:
+        if saved_as:
+            cls._saved_as = saved_as
+            cls._classes[saved_as] = cls
+
     def __new__(cls, *args: Any, **settings: Any) -> Self:
         for old in GENSIM_3_NAMES.keys() & settings:
             raise TypeError(f"{old}= is gensim 3's name: write {GENSIM_3_NAMES[old]}= instead")
@@ -77,6 +89,8 @@ class BaseModel(ABC):
         self._schedule: Schedule | None = None
         self._state = State.EMPTY
         self._lock = threading.RLock()
+        self._lost_functions: tuple[str, ...] = ()  # settings that saving could not keep
+        self._awaited_corpus: list[int] | None = None  # of a loaded, unfinished schedule
         if (source := _only(*sources)) is not None:
             self.build_vocab(source)
             self._state = State.PENDING
@@ -109,6 +123,18 @@ class BaseModel(ABC):
     def _task(self, corpus: Corpus, rows: Ids) -> Task:
         """The work of one epoch. rows[id] is the vocabulary row of each corpus id, or -1."""
 
+    @abstractmethod
+    def _matrices(self) -> dict[str, Floats]:
+        """What must be saved beside the word vectors, by name."""
+
+    @abstractmethod
+    def _set_matrices(self, matrices: dict[str, Floats]) -> None:
+        """Takes `_matrices()` back, perhaps read-only. Raises ValueError if they do not fit."""
+
+    @abstractmethod
+    def _context_matrix(self) -> Floats:
+        """A row for each key as the context of other words. It need not be a copy."""
+
     # What users call
 
     @property
@@ -116,6 +142,21 @@ class BaseModel(ABC):
         """The word vectors. A model that was given a corpus but never trained trains now."""
         self._ensure_trained()
         return self._wv
+
+    @property
+    def context_wv(self) -> KeyedVectors:
+        """A copy of the context vectors, which score a word as the neighbour of another."""
+        self._ensure_trained()
+        context = np.array(self._context_matrix(), order="C")
+        return KeyedVectors.from_arrays(self.vocab.keys, context, self.vocab.counts.copy())
+
+    @property
+    def average_wv(self) -> KeyedVectors:
+        """A copy of the mean of each key's word vector and context vector."""
+        average = self.context_wv
+        average.vectors += self._wv.vectors[: len(average)]
+        average.vectors /= 2
+        return average
 
     def build_vocab(
         self, corpus_iterable: "Source | None" = None, corpus_file: "Source | None" = None
@@ -170,6 +211,14 @@ class BaseModel(ABC):
                 )
                 return self
 
+            if self._state is State.INTERRUPTED and self._corpus is None and not is_new:
+                warnings.warn(
+                    "a loaded model has no corpus, so train() did nothing. To finish its "
+                    "schedule, call Model.load(path, corpus=corpus).train()",
+                    stacklevel=2,
+                )
+                return self
+
             schedule = self._schedule
             if is_new or schedule is None:
                 schedule = self._new_schedule(epochs, start_alpha, end_alpha)
@@ -189,6 +238,64 @@ class BaseModel(ABC):
             self._corpus, self._schedule = corpus, schedule
             self._run(task, schedule)
         return self
+
+    def save(self, fname: File) -> None:
+        """Writes all but the corpus to one native file, whole or not at all."""
+        with self._lock:
+            self._ensure_trained()
+            self._check_settings()
+            native.save(fname, storage.to_contents(self, self._resting_state().name.lower()))
+
+    @classmethod
+    def load(
+        cls,
+        fname: File,
+        mmap: Literal["r", "c"] | None = None,
+        *,
+        corpus: "Source | None" = None,
+    ) -> Self:
+        """Opens a saved model. With its `corpus`, `train()` finishes an interrupted schedule.
+
+        `mmap="r"` maps the matrices instead of reading them; training then works on a copy.
+        """
+        with reading(fname) as source:
+            contents = native.load(source, ["model"], mmap)
+        with native.checking(source.name):
+            about = contents.metadata["model"]
+            saved = cls._classes.get(about["class"])
+        if saved is None or not (issubclass(saved, cls) or issubclass(cls, saved)):
+            advice = "use Model.load" if saved else "upgrade fastvec"
+            raise ValueError(f"{source.name} holds a {about['class']} model: {advice}")
+        with native.checking(source.name):
+            model: Any = (cls if issubclass(cls, saved) else saved)(**about["settings"])
+            storage.restore(model, contents)
+            model._state = State[about["state"].upper()]
+        if corpus is not None:
+            model._corpus = model._read(corpus)
+            if model._awaited_corpus not in (None, storage.fingerprint(model._corpus)):
+                raise ValueError(
+                    f"{source.name} was interrupted on another corpus. Give that one to finish "
+                    "its schedule, or start a new one with load(path).train(corpus, epochs=n)"
+                )
+        return model  # type: ignore[no-any-return]
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._lock:
+            self._ensure_trained()
+            state = self.__dict__ | {
+                "_lock": None,
+                "_corpus": None,
+                "_state": self._resting_state(),
+                "_awaited_corpus": storage.unfinished_corpus(self),
+            }
+        try:
+            pickle.dumps(self.preprocess)
+        except (pickle.PicklingError, AttributeError, TypeError):  # a lambda, say
+            state |= {"preprocess": None, "_lost_functions": ("preprocess",)}
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__ = state | {"_lock": threading.RLock()}
 
     def __repr__(self) -> str:
         return (
@@ -214,6 +321,12 @@ class BaseModel(ABC):
                     self.train()
                 self._raise_if_diverged()
 
+    def _resting_state(self) -> State:
+        """The state of a copy made now."""
+        if self._state is not State.RUNNING:
+            return self._state
+        return State.FINISHED if self._schedule and self._schedule.finished else State.INTERRUPTED
+
     def _raise_if_diverged(self) -> None:
         if self._state is State.DIVERGED:
             raise DivergenceError(
@@ -226,6 +339,11 @@ class BaseModel(ABC):
             raise TypeError("give a corpus: a path, or an iterable of token lists")
         if isinstance(source, Corpus) and self.preprocess in (None, source.preprocess):
             return source
+        if self.preprocess is None and "preprocess" in self._lost_functions:
+            raise ValueError(
+                "this model's corpus was read with a preprocess function, and a function is not "
+                "saved: give Corpus(source, preprocess=function), or set model.preprocess again"
+            )
         return Corpus(
             source, preprocess=self.preprocess, encoding=self.encoding, workers=self.workers
         )

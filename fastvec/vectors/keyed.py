@@ -18,7 +18,7 @@ from ..data.formats.writer import encode_keys, write_rows
 from . import evaluation
 from .documents import embed, sif_weights, word_movers_distance
 from .queries import Queries
-from .table import Key, plain_keys
+from .table import Key, falling_order, plain_keys
 
 ATTRIBUTE = "attribute."  # starts the name of each key attribute in a native file
 MODEL = "model."  # starts the names of what only a model needs
@@ -176,7 +176,7 @@ class KeyedVectors(Queries):
         if matrix.ndim != 2 or len(matrix) != len(keys):
             raise ValueError(f"{len(keys):,} keys for vectors of the shape {matrix.shape}")
         KeyedVectors.__init__(self, matrix.shape[1], 0, matrix.dtype)
-        self._set_rows(keys, matrix)
+        self._set_rows(keys, matrix, lazily=contents.mapped)
         self._ranked_from = int(contents.metadata["vectors"]["ranked_from"])
         for name, values in (contents.arrays | contents.lists).items():
             if name.startswith(ATTRIBUTE):
@@ -205,8 +205,8 @@ class KeyedVectors(Queries):
         self.allocate_vecattrs()
         values = self.expandos.get(sort_attr)
         order = np.arange(len(keys), dtype=np.int64)
-        if values is not None:  # a stable falling sort, for any type
-            order = order[::-1][np.argsort(values[: len(keys)][::-1], kind="stable")[::-1]]
+        if values is not None:
+            order = falling_order(values[: len(keys)])
         elif fvocab is not None:
             raise ValueError(f"fvocab needs the attribute {sort_attr!r}, which these vectors lack")
         names = encode_keys([keys[row] for row in order.tolist()], binary, prefix)

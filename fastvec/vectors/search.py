@@ -78,7 +78,7 @@ def skip_list(queries: ArrayLike, rows: ArrayLike) -> Counts:
 
 def top(scores: Floats, rows: Counts, k: int, skip: Counts) -> tuple[list[int], list[float]]:
     """The best k of `rows`, which rise, by their `scores`. Of two that tie, the earlier wins."""
-    if not len(rows):
+    if k < 1 or not len(rows):
         return [], []
     heaps = _Heaps(1, min(k, len(rows)), skip)
     heaps.leaders.offer(scores[None], rows)

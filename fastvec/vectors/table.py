@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import Any, Self
 
@@ -9,11 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from .._core.arrays import Counts, Floats
+from ..data.encoding import Key as Key
+from ..data.spelling import UnknownKeyError
 from .search import PASS_NUMBERS, unit
-from .spelling import UnknownKeyError
 
-Key = str | int
 KEY_TYPES = (str, int, np.integer)
+SCANS = 16  # searches of the key list, which together take as long as indexing it
 
 _GENSIM_3 = {
     "vocab": "key_to_index, index_to_key and get_vecattr(key, 'count')",
@@ -48,7 +50,7 @@ class VectorTable:
             )
         self.vectors: Floats = np.zeros((count, vector_size), dtype)
         self.index_to_key: list[Any] = [None] * count
-        self.key_to_index: dict[Any, int] = {}
+        self.key_to_index = {}
         self.expandos: dict[str, NDArray[Any]] = {}
         self._spare: dict[str | None, tuple[NDArray[Any], NDArray[Any]]] = {}
         self._ids_checked = (0, False)
@@ -73,13 +75,30 @@ class VectorTable:
             self.expandos["count"] = _column("count", np.asarray(counts, np.int64), len(names))
         return self
 
-    def _set_rows(self, keys: list[Any], matrix: NDArray[Any]) -> None:
-        index = dict(zip(keys, range(len(keys)), strict=True))
-        if len(index) < len(keys):
-            twice = next(key for row, key in enumerate(keys) if index[key] != row)
-            raise ValueError(f"the key {twice!r} is given twice: keys must be distinct")
-        self.index_to_key, self.key_to_index, self.vectors = keys, index, matrix
-        self.vector_size = matrix.shape[1]
+    def _set_rows(self, keys: list[Any], matrix: NDArray[Any], lazily: bool = False) -> None:
+        """`lazily` puts off indexing the keys, which is most of the time that mapping takes."""
+        self.key_to_index = {} if lazily else _numbered(keys)
+        self._scans_left = SCANS if lazily else None
+        self.index_to_key, self.vectors, self.vector_size = keys, matrix, matrix.shape[1]
+
+    @property
+    def key_to_index(self) -> dict[Any, int]:
+        if self._scans_left is not None:
+            self.key_to_index = _numbered(self.index_to_key)
+        return self._index
+
+    @key_to_index.setter
+    def key_to_index(self, index: dict[Any, int]) -> None:
+        self._index = index
+        self._scans_left: int | None = None  # lookups until the index is built, if it is not yet
+
+    def _find(self, key: Any) -> int | None:
+        """The row of exactly this key."""
+        if (scans := self._scans_left) and isinstance(key, KEY_TYPES):
+            self._scans_left = scans - 1
+            with suppress(ValueError):
+                return self.index_to_key.index(key)
+        return self.key_to_index.get(key)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_spare": {}}
@@ -102,8 +121,8 @@ class VectorTable:
 
     def get_index(self, key: Key, default: int | None = None) -> int:
         """The key's row. Where the keys are words, an integer stands for its own row."""
-        row = self.key_to_index.get(key)
-        if row is not None:
+        row = self._index.get(key)
+        if row is not None or (row := self._find(key)) is not None:
             return row
         if isinstance(key, int | np.integer) and 0 <= key < len(self) and not self._keys_are_ids():
             return int(key)
@@ -125,7 +144,7 @@ class VectorTable:
         return self.get_index(key, -1) >= 0
 
     def __contains__(self, key: Any) -> bool:
-        if key in self.key_to_index:
+        if key in self._index or (self._scans_left is not None and self._find(key) is not None):
             return True
         return self.composes if isinstance(key, str) else self.has_index_for(key)
 
@@ -135,8 +154,8 @@ class VectorTable:
 
     def get_vector(self, key: Key, norm: bool = False) -> Floats:
         """The key's vector, read-only, and at length 1 with `norm`."""
-        row = self.key_to_index.get(key)
-        if row is not None:
+        row = self._index.get(key)
+        if row is not None or (row := self._find(key)) is not None:
             vector: Floats = self.vectors[row]
         elif isinstance(key, str):
             vector = self._compose([key])[0]
@@ -258,9 +277,9 @@ class VectorTable:
         return self.expandos[attr][row]
 
     def sort_by_descending_frequency(self) -> None:
-        """Puts the most frequent keys first. Of two with one count, the later leads, as in gensim."""
+        """Puts the most frequent keys first. Keys with one count keep their order."""
         if len(self):
-            order = np.argsort(self.expandos["count"][: self.next_index], kind="stable")[::-1]
+            order = falling_order(self.expandos["count"][: self.next_index])
             self._set_rows([self.index_to_key[i] for i in order], self.vectors[order])
             self.expandos = {attr: column[order] for attr, column in self.expandos.items()}
 
@@ -315,6 +334,19 @@ def plain_keys(keys: Iterable[Any]) -> list[Any]:
         if not isinstance(key, KEY_TYPES):
             raise TypeError(f"key {place} is {key!r:.60}: a key is a string or an integer")
     return [str.__str__(key) if isinstance(key, str) else int(key) for key in names]
+
+
+def falling_order(values: NDArray[Any]) -> Counts:
+    """A stable sort from the largest down, for values of any type."""
+    return len(values) - 1 - np.argsort(values[::-1], kind="stable")[::-1]
+
+
+def _numbered(keys: list[Any]) -> dict[Any, int]:
+    index = dict(zip(keys, range(len(keys)), strict=True))
+    if len(index) < len(keys):
+        twice = next(key for row, key in enumerate(keys) if index[key] != row)
+        raise ValueError(f"the key {twice!r} is given twice: keys must be distinct")
+    return index
 
 
 def _column(attr: str, values: ArrayLike, rows: int) -> NDArray[Any]:

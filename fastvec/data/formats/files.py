@@ -43,6 +43,20 @@ class Source:
         self._ahead = self._ahead[size:]
         return data
 
+    def read_into(self, buffer: memoryview) -> bool:
+        """Returns whether the file had enough bytes to fill `buffer`."""
+        while len(buffer):
+            if self.size is not None and not self._ahead:
+                size = self.stream.readinto(buffer)  # type: ignore[attr-defined]
+            else:
+                data = self.read(min(len(buffer), len(self._ahead) or HEAD_BYTES))
+                size = len(data)
+                buffer[:size] = data
+            if not size:
+                return False
+            buffer = buffer[size:]
+        return True
+
     def read_all(self) -> bytes:
         return b"".join(iter(lambda: self.read(HEAD_BYTES), b""))
 

@@ -21,7 +21,7 @@ from .identify import is_native, refuse_other_files
 
 VERSION = 1
 MAX_HEADER_BYTES = 100_000_000  # safetensors' own limit
-PIECE_BYTES = 1 << 20
+PIECE_BYTES = 16 << 20
 DTYPES = {"BOOL": np.dtype(bool)} | {
     f"{kind.upper()}{8 * size}": np.dtype(f"<{kind}{size}")
     for kind, sizes in {"f": (2, 4, 8), "i": (1, 2, 4, 8), "u": (1, 2, 4, 8)}.items()
@@ -41,6 +41,7 @@ class Contents:
     arrays: dict[str, Array]
     lists: dict[str, list[Any]]
     version: int = VERSION
+    mapped: bool = False
 
 
 def save(file: File, contents: Contents) -> None:
@@ -74,7 +75,7 @@ def save(file: File, contents: Contents) -> None:
         stream.write(len(text).to_bytes(8, "little") + text)
         for name in names:
             array = np.atleast_1d(arrays[name])
-            step = max(1, 16 * PIECE_BYTES // max(1, array[:1].nbytes))
+            step = max(1, PIECE_BYTES // max(1, array[:1].nbytes))
             for row in range(0, len(array), step):
                 stream.write(array[row : row + step].ravel().view(np.uint8).data)
 
@@ -99,7 +100,8 @@ def load(
             f"{VERSION}: upgrade fastvec"
         )
     if kind not in kinds:
-        raise ValueError(f"{source.name} holds {kind!r}, not {' or '.join(map(repr, kinds))}")
+        advice = ": use KeyedVectors.load" if kind == "vectors" else ""
+        raise ValueError(f"{source.name} is a {kind} file, not a {' or '.join(kinds)} file{advice}")
     with checking(source.name):
         entries = _entries(header)
     end = offset + sum(size for *_, size in entries)
@@ -112,13 +114,15 @@ def load(
         if shape and first_rows and name in first_rows:
             shape[0] = min(shape[0], first_rows[name])
         kept[name] = math.prod(shape) * dtype.itemsize if wanted(name) else 0
-    if not mmap and sum(kept.values()) > 64 * PIECE_BYTES:
+    if not mmap and sum(kept.values()) > PIECE_BYTES:
         require_memory(sum(kept.values()), source.name, 'open the plain file with mmap="r"')
     mapped = maps.mmap(source.stream.fileno(), 0, access=ACCESS[mmap]) if mmap else None
     arrays = {}
     for name, dtype, shape, size in entries:
         if mapped is None:
-            data = _read_bytes(source, kept[name])
+            data = np.empty(kept[name], np.uint8)
+            if not source.read_into(data.data):
+                raise _cut_short(source)
             source.skip(size - kept[name])
         else:
             data = np.frombuffer(mapped, np.uint8, kept[name], offset)
@@ -134,7 +138,8 @@ def load(
             for name in json.loads(about["lists"])
             if wanted(name)
         }
-        return Contents(kind, dict(json.loads(about["metadata"])), arrays, lists, version)
+        metadata = dict(json.loads(about["metadata"]))
+    return Contents(kind, metadata, arrays, lists, version, bool(mmap))
 
 
 @contextmanager
@@ -196,14 +201,3 @@ def _entries(header: Mapping[str, Any]) -> list[tuple[str, np.dtype[Any], list[i
         entries.append((name, dtype, shape, size))
         position += size
     return entries
-
-
-def _read_bytes(source: Source, size: int) -> NDArray[np.uint8]:
-    data = np.empty(size, np.uint8)
-    for start in range(0, size, PIECE_BYTES):
-        length = min(PIECE_BYTES, size - start)
-        piece = source.read(length)
-        if len(piece) < length:
-            raise _cut_short(source)
-        data[start : start + length] = np.frombuffer(piece, np.uint8)
-    return data
