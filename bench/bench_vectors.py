@@ -94,6 +94,16 @@ def batch(system: str, folder: Path) -> list[list[str]]:
     return [[key for key, _ in answer] for answer in answers[:20]]
 
 
+def product(system: str, folder: Path) -> None:
+    """The limit for `batch`: the same matrix product through NumPy, and nothing else."""
+    wv = opened(system, folder)
+    queries, scores = wv[sample(wv, QUERIES)], np.ones((4000, QUERIES), np.float32)
+    with stopwatch():
+        for start in range(0, len(wv), len(scores)):
+            rows = wv.vectors[start : start + len(scores)]
+            np.matmul(rows, queries.T, out=scores[: len(rows)])
+
+
 def single(system: str, folder: Path) -> None:
     wv = opened(system, folder)
     keys = sample(wv, 100)
@@ -162,6 +172,7 @@ def main() -> None:
         "save binary": (save, True),
         "open mapped, look up a key": (open_mapped,),
         f"top 10 for {QUERIES:,} queries": (batch,),
+        "the bare matrix product of that": (product,),
         "most_similar, 100 calls": (single,),
         f"embed {DOCUMENTS:,} documents": (embed,),
         f"analogies, 1 question in {options.every}": (analogies, options.every),
@@ -173,8 +184,8 @@ def main() -> None:
     for name, (job, *arguments) in jobs.items():
         if options.only and not any(word in name for word in options.only):
             continue
-        best = []
-        for system in ["fastvec"] if options.no_peer else ["fastvec", "gensim"]:
+        best, alone = [], options.no_peer or job is product
+        for system in ["fastvec"] if alone else ["fastvec", "gensim"]:
             runs = [measure(job, system, folder, *arguments)]
             while len(runs) < options.repeat and runs[0].seconds < 2:
                 runs.append(measure(job, system, folder, *arguments))
@@ -186,7 +197,7 @@ def main() -> None:
             for run in best
         ]
         seconds = [f"{run.seconds:.3g}" for run in best]
-        if options.no_peer:
+        if alone:
             print_row(name, *seconds, "", "", *memory, "")
         else:
             print_row(name, *seconds, f"{peer.seconds / ours.seconds:.1f}x", *memory)

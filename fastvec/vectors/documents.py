@@ -1,8 +1,10 @@
 """Vectors and distances for whole documents."""
 
+import itertools
 import math
+import operator
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -30,31 +32,31 @@ def embed(
     out = np.zeros((len(documents), table.vector_size), np.float32)
     native = kernel()
 
-    def looked_up() -> Iterator[tuple[Floats, Counts, Counts, list[str]]]:
-        for start, batch, ends in _batches(documents):
-            rows = np.empty(ends[-1], np.int64)
-            native.look_up(batch, table.key_to_index, rows)
-            yield out[start : start + len(batch)], ends, rows, _unseen(table, batch, rows)
-
-    def pool(job: tuple[Floats, Counts, Counts, list[str]]) -> None:
-        means, ends, rows, unseen = job
-        matrix = table.vectors
-        factors = np.ones(len(rows), np.float32)
+    def prepare(start: int, batch: list[list[Any]], ends: Counts) -> Callable[[], None]:
+        """Does what needs the GIL, and returns the rest."""
+        matrix, means = table.vectors, out[start : start + len(batch)]
+        rows, factors = np.empty(ends[-1], np.int64), np.ones(ends[-1], np.float32)
+        native.look_up(batch, table.key_to_index, rows)
+        if rows.max(initial=-1) >= len(matrix):
+            raise IndexError("key_to_index names a row that `vectors` does not have")
         if weights is not None:
-            own = (rows >= 0) & (rows < len(matrix))
-            factors[own] = weights[rows[own]]
+            factors[rows >= 0] = weights[rows[rows >= 0]]
+        unseen = _unseen(table, batch, rows)
         if unseen or matrix.dtype != np.float32 or not matrix.flags.c_contiguous:
             used, places = np.unique(rows[rows >= 0], return_inverse=True)
             rows[rows >= 0] = places
             matrix = floats(matrix[used[used < len(matrix)]])
             matrix = np.vstack([matrix, table._compose(unseen)]) if unseen else matrix
-        elif rows.max(initial=-1) >= len(matrix):
-            raise IndexError("key_to_index names a row that `vectors` does not have")
-        native.pool_rows(matrix, rows, factors, ends, pre_normalize, means)
-        if post_normalize:
-            means[:] = unit(means)
 
-    for _ in in_order(pool, looked_up(), min(usable_cores(), MAX_WORKERS)):
+        def pool() -> None:
+            native.pool_rows(matrix, rows, factors, ends, pre_normalize, means)
+            if post_normalize:
+                native.normalize(means, means)
+
+        return pool
+
+    jobs = itertools.starmap(prepare, _batches(documents))
+    for _ in in_order(operator.call, jobs, min(usable_cores(), MAX_WORKERS)):
         pass
     return out
 

@@ -172,7 +172,8 @@ class KeyedVectors(Queries):
 
     def _restore(self, contents: native.Contents, limit: int | None) -> None:
         """The inverse of `_to_contents`, on an object whose __init__ has not run."""
-        keys, matrix = plain_keys(contents.lists["keys"][:limit]), contents.arrays["vectors"]
+        keys, matrix = contents.lists["keys"], contents.arrays["vectors"]
+        keys = plain_keys(keys[:limit] if limit else keys)
         if matrix.ndim != 2 or len(matrix) != len(keys):
             raise ValueError(f"{len(keys):,} keys for vectors of the shape {matrix.shape}")
         KeyedVectors.__init__(self, matrix.shape[1], 0, matrix.dtype)

@@ -18,7 +18,7 @@ Matrix = NDArray[Any]
 
 PASS_NUMBERS = 1 << 20  # of the matrix, in one step of a single query's pass
 THREAD_NUMBERS = 1 << 21  # a pass over this many takes a few times as long as starting a thread
-BLOCK_SCORES = 1 << 20  # in one matrix product: they are scanned while still in the cache
+BLOCK_SCORES = 1 << 21  # in one matrix product: they are scanned while still in the cache
 BLOCK_QUERIES = 2048
 EVERY_QUERY = -1
 

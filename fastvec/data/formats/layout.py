@@ -26,8 +26,8 @@ def detect(name: str, head: bytes, no_header: bool) -> Layout:
         layout = Layout(int(header[2]), int(header[1]), header[0])
         body = head[header.end() :]
         widths = [_width(line) for line in _lines(body, 2)]
-        # "5 3" may also be the key 5 with one number, if the next rows have one number too.
-        if not (widths == [1] * len(widths) and (no_header or (widths and layout.dim != 1))):
+        # "5 3" is the key 5 with one number only if the user says so and the next rows agree.
+        if not (no_header and set(widths) <= {1}):
             if not 0 < layout.dim <= MAX_DIMENSION:
                 raise ValueError(
                     f"{name} claims vectors of {layout.dim:,} numbers in its first line, "

@@ -134,7 +134,7 @@ def load(
         source.read(1)  # a decompressor checks its checksum at the end
     with checking(source.name):
         lists = {
-            name: list(json.loads(str(arrays.pop(name).data, "utf-8", "surrogatepass")))
+            name: _from_json(str(arrays.pop(name).data, "utf-8", "surrogatepass"))
             for name in json.loads(about["lists"])
             if wanted(name)
         }
@@ -159,6 +159,16 @@ def _to_json(value: object) -> str:
         raise TypeError(f"{item!r:.60} cannot be saved: a file holds only numbers and text")
 
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=plain)
+
+
+def _from_json(text: str) -> list[Any]:
+    """Most lists are strings with nothing escaped, and splitting those is twice as fast."""
+    if text.startswith('["') and text.endswith('"]') and "\\" not in text:
+        inside = text[2:-2]
+        items = inside.split('","')
+        if inside.count('"') == 2 * len(items) - 2:
+            return items
+    return list(json.loads(text))
 
 
 def _cut_short(source: Source, detail: str = "") -> TruncatedError:
