@@ -84,6 +84,12 @@ def test_questions_as_people_save_them(abcd, tmp_path):
         abcd.evaluate_word_analogies(path)
 
 
+def test_accents_match_however_they_are_composed(abcd, tmp_path):
+    wv = KeyedVectors.from_arrays("\xe9bcde", abcd.vectors)
+    (tmp_path / "pairs").write_text(PAIRS.replace("a", "e\u0301"), encoding="utf-8")
+    assert wv.evaluate_word_pairs(tmp_path / "pairs").coverage == 0.8
+
+
 def test_bad_lines_are_named(abcd, tmp_path):
     path = tmp_path / "file"
     path.write_text(QUESTIONS + "a b c\n")

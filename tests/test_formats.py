@@ -82,7 +82,9 @@ def test_files_are_gensims_byte_for_byte(tmp_path, form):
         wv.set_vecattr("of", "count", 999)
         wv.save_word2vec_format(f"{tmp_path}/{name}", f"{tmp_path}/{name}.v", **FORMATS[form])
     for suffix in ("", ".v"):
-        assert (tmp_path / f"ours{suffix}").read_bytes() == Path(f"{tmp_path}/theirs{suffix}").read_bytes()
+        assert (tmp_path / f"ours{suffix}").read_bytes() == Path(
+            f"{tmp_path}/theirs{suffix}"
+        ).read_bytes()
     wv = KeyedVectors.load_word2vec_format(tmp_path / "ours", tmp_path / "ours.v")
     assert (wv.index_to_key[0], wv.get_vecattr("of", "count")) == ("of", 999)
 
@@ -133,7 +135,9 @@ def test_numbers_are_read_as_python_reads_them(numbers):
 
 @quick
 @given(
-    st.lists(st.text() | st.text("a 1.\t\xa0\x85\ufeff\udce9"), min_size=1, max_size=4, unique=True),
+    st.lists(
+        st.text() | st.text("a 1.\t\xa0\x85\ufeff\udce9"), min_size=1, max_size=4, unique=True
+    ),
     st.sampled_from(list(FORMATS)),
     st.integers(2, 5),
 )
@@ -278,7 +282,13 @@ def test_changed_bytes_give_a_whole_table_or_an_error(form, changes):
 
 @pytest.mark.parametrize(
     ("keys", "form"),
-    [(["a b"], "binary"), (["a\nb"], "text"), ([""], "text"), (["a 1"], "text"), ([1, "1"], "text")],
+    [
+        (["a b"], "binary"),
+        (["a\nb"], "text"),
+        ([""], "text"),
+        (["a 1"], "text"),
+        ([1, "1"], "text"),
+    ],
 )
 def test_a_refused_key_leaves_the_earlier_file(tmp_path, keys, form):
     path = tmp_path / "vectors"

@@ -8,7 +8,6 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-
 import numpy as np
 import pytest
 import safetensors.numpy
@@ -54,10 +53,14 @@ def test_any_keys_and_attributes_come_back(tmp_path, wv, name, mmap):
     assert_same_vectors(pickle.loads(pickle.dumps(loaded)), wv)
     assert_same_vectors(loaded, wv)
     assert loaded.vectors.flags.writeable == (mmap != "r")
-    assert_same_vectors(KeyedVectors.load(tmp_path / name, mmap, limit=3), wv.subset(KEYS[: len(wv)][:3]))
+    assert_same_vectors(
+        KeyedVectors.load(tmp_path / name, mmap, limit=3), wv.subset(KEYS[: len(wv)][:3])
+    )
 
 
-@pytest.mark.parametrize("keys", [[""], [",", "", ","*2], ["a", ",", "b"], ["a", 1, "b"], ['","', "]"]])
+@pytest.mark.parametrize(
+    "keys", [[""], [",", "", "," * 2], ["a", ",", "b"], ["a", 1, "b"], ['","', "]"]]
+)
 def test_keys_that_look_like_json(path, keys):
     KeyedVectors.from_arrays(keys, np.eye(len(keys))).save(path)
     assert KeyedVectors.load(path).index_to_key == keys

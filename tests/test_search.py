@@ -34,7 +34,9 @@ def test_cosines_at_any_size_and_scale(dim):
     for rows in (1, 2, 7, 203):
         matrix = random_vectors(rows, dim).vectors
         matrix *= np.resize(np.float32([1, 1e-30, 1e30]), (rows, 1))
-        assert_allclose(search.cosines(matrix, matrix[0]), unit(matrix) @ unit(matrix[0]), atol=1e-6)
+        assert_allclose(
+            search.cosines(matrix, matrix[0]), unit(matrix) @ unit(matrix[0]), atol=1e-6
+        )
         assert_allclose(search.unit(matrix), unit(matrix), atol=1e-6)
 
 

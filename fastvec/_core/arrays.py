@@ -27,8 +27,9 @@ def aligned_zeros(*shape: int) -> Floats:
 
 def padded_rows(matrix: Floats | None, rows: int, dim: int) -> Floats:
     """`matrix`, or zeros, in writable rows of whole cache lines. It is copied only if need be."""
-    if matrix is not None and matrix.shape == (rows, padded(dim)) and matrix.dtype == np.float32:
-        if matrix.flags.carray and matrix.ctypes.data % (4 * LINE) == 0:
+    if matrix is not None and matrix.shape == (rows, padded(dim)):
+        is_aligned = matrix.ctypes.data % (4 * LINE) == 0
+        if is_aligned and matrix.flags.carray and matrix.dtype == np.float32:
             return matrix
     out = aligned_zeros(rows, padded(dim))
     if matrix is not None:

@@ -64,7 +64,9 @@ class Word2Vec(BaseModel, saved_as="word2vec"):
         """
         wv, contexts = self.wv, self._context_matrix()
         given = context_words_list
-        words = [word for word in ([given] if isinstance(given, str | int) else given) if word in wv]
+        words = [
+            word for word in ([given] if isinstance(given, str | int) else given) if word in wv
+        ]
         if not words:
             return None
         hidden = wv[words].mean(axis=0) if self.cbow_mean else wv[words].sum(axis=0)
@@ -150,7 +152,9 @@ class Word2Vec(BaseModel, saved_as="word2vec"):
             ns_exponent=self.ns_exponent,
             softmax=self.softmax,
         )
-        outputs, nodes = (self._outputs[name] if name in used else None for name in ("syn1neg", "syn1"))
+        outputs, nodes = (
+            self._outputs[name] if name in used else None for name in ("syn1neg", "syn1")
+        )
         return PredictionTask(
             settings, corpus, rows, self.vocab.counts, self._word_matrix(), outputs, nodes
         )

@@ -4,11 +4,11 @@ import pickle
 import threading
 import warnings
 from abc import ABC, abstractmethod
-from contextlib import closing, contextmanager
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import KW_ONLY, InitVar, dataclass
 from enum import Enum
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, Unpack
 
 import numpy as np
 
@@ -239,8 +239,9 @@ class BaseModel(ABC):
             self._run(task, schedule)
         return self
 
-    def save(self, fname: File) -> None:
+    def save(self, fname: File, **unused: Unpack[native.PickleOptions]) -> None:
         """Writes all but the corpus to one native file, whole or not at all."""
+        native.check_pickle_options(unused)
         with self._lock:
             self._ensure_trained()
             self._check_settings()

@@ -122,6 +122,9 @@ def word_movers_distance(
         return math.inf
     costs = spatial.distance.cdist(*(unit(table[bag]) if norm else table[bag] for bag in bags))
     n, m = costs.shape
-    sums = [sparse.kron(sparse.eye(n), np.ones((1, m))), sparse.kron(np.ones((1, n)), sparse.eye(m))]
+    sums = [
+        sparse.kron(sparse.eye(n), np.ones((1, m))),
+        sparse.kron(np.ones((1, n)), sparse.eye(m)),
+    ]
     shares = [count / bag.total() for bag in bags for count in bag.values()]
     return float(optimize.linprog(costs.ravel(), A_eq=sparse.vstack(sums), b_eq=shares).fun)

@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import unicodedata
 import warnings
 from collections.abc import Callable
 from typing import Any, Self
@@ -128,7 +129,10 @@ def _vocabulary(
     table: VectorTable, size: int | None, case_insensitive: bool
 ) -> tuple[list[str], dict[str, int], Callable[[str], str]]:
     """The first `size` keys as a file would spell them, the first row of each, and the folding."""
-    fold: Callable[[str], str] = str.upper if case_insensitive else str
+
+    def fold(text: str) -> str:
+        return unicodedata.normalize("NFC", text.upper() if case_insensitive else text)
+
     words = list(map(fold, map(str, table.index_to_key[: table.next_index][: size or None])))
     return words, dict(zip(words[::-1], range(len(words))[::-1], strict=True)), fold
 

@@ -4,7 +4,7 @@ import operator
 import warnings
 from collections.abc import Iterable
 from contextlib import ExitStack
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, Unpack
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -119,8 +119,11 @@ class KeyedVectors(Queries):
         self._ranked_from = len(index)
         return self
 
-    def save(self, fname: File, *, dtype: DTypeLike | None = None) -> None:
+    def save(
+        self, fname: File, *, dtype: DTypeLike | None = None, **unused: Unpack[native.PickleOptions]
+    ) -> None:
         """Writes the native file, whole or not at all. `dtype="float16"` halves its size."""
+        native.check_pickle_options(unused)
         contents = self._to_contents()
         if dtype is not None:
             contents.arrays["vectors"] = self._converted(np.dtype(dtype))

@@ -33,6 +33,8 @@ class VectorTable:
     composes = False
     # Where "count" holds no counts but this number minus each key's place in its file.
     _ranked_from = 0
+    # While the keys are not indexed yet, the lookups that may still search their list.
+    _scans_left: int | None
 
     def __init__(
         self,
@@ -90,11 +92,11 @@ class VectorTable:
     @key_to_index.setter
     def key_to_index(self, index: dict[Any, int]) -> None:
         self._index = index
-        self._scans_left: int | None = None  # lookups until the index is built, if it is not yet
+        self._scans_left = None
 
     def _find(self, key: Any) -> int | None:
         """The row of exactly this key."""
-        if (scans := self._scans_left) and isinstance(key, KEY_TYPES):
+        if (scans := self._scans_left) and type(key) in (str, int):
             self._scans_left = scans - 1
             with suppress(ValueError):
                 return self.index_to_key.index(key)
@@ -163,7 +165,8 @@ class VectorTable:
             vector = self.vectors[self.get_index(key)]
         if norm:
             vector = unit(vector)
-        vector.setflags(False)  # write=False, at half the cost of the keyword
+        # write=False, at half the cost of the keyword
+        vector.setflags(False)  # type: ignore[call-arg]
         return vector
 
     word_vec = get_vector
@@ -171,7 +174,7 @@ class VectorTable:
     def __getitem__(self, key_or_keys: Key | Iterable[Key]) -> Floats:
         """A key's vector, or a matrix with a row for each of several keys."""
         if isinstance(key_or_keys, KEY_TYPES):
-            return self.get_vector(key_or_keys)  # type: ignore[arg-type]
+            return self.get_vector(key_or_keys)
         keys = list(key_or_keys)
         rows = self._rows(keys)
         known = rows >= 0
@@ -190,7 +193,7 @@ class VectorTable:
 
     def add_vector(self, key: Key, vector: ArrayLike) -> int:
         """Adds one key, in constant time on average, and returns its row."""
-        self.add_vectors([key], [vector])  # type: ignore[list-item]
+        self.add_vectors([key], np.asarray(vector)[None])
         return self.key_to_index[key]
 
     def add_vectors(

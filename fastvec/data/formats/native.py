@@ -10,7 +10,7 @@ import mmap as maps
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,6 +42,19 @@ class Contents:
     lists: dict[str, list[Any]]
     version: int = VERSION
     mapped: bool = False
+
+
+class PickleOptions(TypedDict, total=False):
+    """How gensim's `save` splits up its pickles. They are accepted, and change nothing here."""
+
+    separately: object
+    sep_limit: int
+    pickle_protocol: int
+
+
+def check_pickle_options(options: Mapping[str, object]) -> None:
+    for name in options.keys() - PickleOptions.__annotations__.keys():
+        raise TypeError(f"save() got an unexpected keyword argument {name!r}")
 
 
 def save(file: File, contents: Contents) -> None:

@@ -272,15 +272,19 @@ class _Table:
         self._note(
             f"not valid as {encoding}; such keys keep their bytes. If the file has another "
             'encoding, name it, such as encoding="latin-1"',
-            [key for key, was in zip(keys, raw, strict=True) if key != was.decode(encoding, "ignore")],
+            [
+                key
+                for key, was in zip(keys, raw, strict=True)
+                if key != was.decode(encoding, "ignore")
+            ],
         )
         return keys
 
     def _reserve(self, rows: int) -> None:
         if rows <= len(self.matrix):
             return
-        # Pages that are never written cost nothing, so the first guess can be generous.
-        guess = rows * 1.2
+        # A file of known size is allocated once: pages that are never written cost nothing.
+        guess = rows * 1.1
         if self.size and self.bytes_read:
             guess = max(guess, 1.1 * self.rows_read * self.size / self.bytes_read)
         claimed = self.layout.rows or 0
