@@ -97,6 +97,9 @@ def test_bad_lines_are_named(abcd, tmp_path):
         assert abcd.evaluate_word_analogies(path)[0] == 1
     with pytest.raises(ValueError, match="no line of two words and a score: line 1"):
         abcd.evaluate_word_pairs(path)
+    path.write_text(PAIRS.replace("1.5", "n/a"))
+    with pytest.warns(UserWarning, match="line 1 is"):
+        assert abcd.evaluate_word_pairs(path).coverage == 0.75
     path.write_text("x y 1\ny z 2\n")
     with pytest.raises(ValueError, match="0 of the 2 pairs"):
         abcd.evaluate_word_pairs(path)

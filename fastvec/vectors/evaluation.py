@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import re
 import unicodedata
 import warnings
 from collections.abc import Callable
@@ -105,7 +106,9 @@ def word_pairs(
     pairs = [(fold(a), fold(b), score) for a, b, score in filter(None, parsed)]
     invalid = [line for line, pair in zip(lines, parsed, strict=True) if not pair]
     if pairs and not parsed[0]:
-        del invalid[0]  # the columns' titles
+        titles = re.split(r"[\s,;]+", fold(invalid[0][1]).replace('"', ""))
+        if len(titles) > 2 and not (titles[0] in row_of and titles[1] in row_of):
+            del invalid[0]  # it names the columns, and is no pair with a damaged score
     _report_invalid(name, invalid, bool(pairs), "two words and a score")
 
     known = [a in row_of and b in row_of for a, b, _ in pairs]
@@ -160,7 +163,7 @@ def _pair(line: str, delimiter: str | None) -> tuple[str, str, float] | None:
         else:
             fields = line.split(delimiter)
         a, b, text = filter(None, map(str.strip, fields))
-        score = float(text.replace(",", "."))
+        score = float(unicodedata.normalize("NFKC", text).replace(",", "."))
     except (ValueError, csv.Error):
         return None
     return (a, b, score) if math.isfinite(score) else None
