@@ -2,6 +2,8 @@
 #ifndef FASTVEC_COSINE_H
 #define FASTVEC_COSINE_H
 
+#include <math.h>
+
 #include "simd.h"
 
 /* out[j] = rows[j] . query and out[4 + j] = rows[j] . rows[j], for j < 4, in one pass. */
@@ -29,6 +31,13 @@ static inline void dots_and_squares(float *out, const float *const *rows, const 
 #undef WHOLE
 #undef PART
     vsum8(out, sums);
+}
+
+/* x /= sqrt(squares) */
+static inline void divide_by_roots(float *x, const float *squares, ptrdiff_t n) {
+    ptrdiff_t i = 0;
+    for (; i + LANES <= n; i += LANES) vstore(x + i, vdiv(vload(x + i), vsqrt(vload(squares + i))));
+    for (; i < n; i++) x[i] /= sqrtf(squares[i]);
 }
 
 /* The first i with x[i] > bar, or n. Whole runs are passed over by their maximum. */

@@ -17,4 +17,5 @@ cdef extern from "rows.h" nogil:
 
 cdef extern from "cosine.h" nogil:
     void dots_and_squares(float* out, const float** rows, const float* query, Py_ssize_t dim)
+    void divide_by_roots(float* x, const float* squares, Py_ssize_t n)
     Py_ssize_t first_above(const float* x, Py_ssize_t n, float bar)

@@ -1,14 +1,14 @@
 # Cosines, the best k of many scores, and sums of rows. No norm is ever kept between calls.
 # A row that is zero or not finite has no direction: its cosine with anything is 0.
 
-from libc.math cimport INFINITY, sqrt, sqrtf
+from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int64_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 
 
 cdef inline bint fits_float(float square) noexcept nogil:
     """Whether a sum of squares came through float32 without overflow or underflow."""
-    return 1e-30 < square < 1e30
+    return <float>1e-30 < square < <float>1e30
 
 
 cdef double wide_dot(const float* x, const float* y, Py_ssize_t dim) noexcept nogil:
@@ -26,8 +26,8 @@ cdef inline double inverse_norm(const float* row, Py_ssize_t dim) noexcept nogil
     return 1 / sqrt(square) if 0 < square < INFINITY else 0
 
 
-def cosines(const float[:, ::1] rows, const float[::1] unit, float[::1] out):
-    """out[i] = rows[i] . unit / |rows[i]|"""
+def cosines(const float[:, ::1] rows, const float[::1] unit, float[::1] out, float[::1] work):
+    """out[i] = rows[i] . unit / |rows[i]|. `work` is as long as `out`."""
     cdef Py_ssize_t n = rows.shape[0], dim = rows.shape[1], quarter = (n + 3) // 4, i, j
     cdef Py_ssize_t at[4]
     cdef const float* group[4]
@@ -42,10 +42,12 @@ def cosines(const float[:, ::1] rows, const float[::1] unit, float[::1] out):
             dots_and_squares(sums, group, &unit[0], dim)
             for j in range(4):
                 if fits_float(sums[4 + j]):
-                    out[at[j]] = sums[j] / sqrtf(sums[4 + j])
+                    out[at[j]], work[at[j]] = sums[j], sums[4 + j]
                 else:
                     scale = inverse_norm(group[j], dim)
                     out[at[j]] = <float>(scale * wide_dot(group[j], &unit[0], dim) if scale else 0)
+                    work[at[j]] = 1
+        divide_by_roots(&out[0], &work[0], n)
 
 
 def normalize(const float[:, ::1] rows, float[:, ::1] out):

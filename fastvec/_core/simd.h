@@ -40,6 +40,7 @@ typedef __m512 vec;
 #define vsub _mm512_sub_ps
 #define vmul _mm512_mul_ps
 #define vdiv _mm512_div_ps
+#define vsqrt _mm512_sqrt_ps
 #define vmin _mm512_min_ps
 #define vmax _mm512_max_ps
 #define vfma _mm512_fmadd_ps
@@ -70,6 +71,7 @@ typedef __m256 vec;
 #define vsub _mm256_sub_ps
 #define vmul _mm256_mul_ps
 #define vdiv _mm256_div_ps
+#define vsqrt _mm256_sqrt_ps
 #define vmin _mm256_min_ps
 #define vmax _mm256_max_ps
 #define vfma _mm256_fmadd_ps
@@ -104,6 +106,7 @@ typedef float32x4_t vec;
 #define vsub vsubq_f32
 #define vmul vmulq_f32
 #define vdiv vdivq_f32
+#define vsqrt vsqrtq_f32
 #define vmin vminq_f32
 #define vmax vmaxq_f32
 #define vfma(a, b, c) vfmaq_f32(c, a, b)

@@ -71,12 +71,14 @@ class Queries(VectorTable):
         if not terms:
             raise ValueError("cannot compute similarity with no input")
         items, weights = zip(*terms, strict=True)
+        if weights == (1,):  # the usual query
+            return unit(self._vector(items[0])), self._own_rows(items)
         mean = self.get_mean_vector(items, weights, post_normalize=True, ignore_missing=False)
         return mean, self._own_rows(items)
 
     def _own_rows(self, items: Iterable[Any] | Keys) -> Counts:
-        rows = self._rows(item for item in _listed(items) if isinstance(item, KEY_TYPES))
-        return rows[rows >= 0]
+        rows = [self.get_index(item, -1) for item in _listed(items) if isinstance(item, KEY_TYPES)]
+        return np.array([row for row in rows if row >= 0], np.int64)
 
     def _candidates(
         self, restrict_vocab: int | None, allow: Keys, start: int = 0, end: int | None = None

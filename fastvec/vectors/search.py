@@ -61,9 +61,10 @@ def cosines(matrix: Matrix, query: ArrayLike, rows: Counts | None = None) -> Flo
     run = kernel().cosines
 
     def work(starts: Iterator[int]) -> None:
+        scratch = np.empty(min(step, len(out)), np.float32)
         for start in starts:
             part = slice(start, start + step)
-            run(floats(matrix[part if rows is None else rows[part]]), direction, out[part])
+            run(floats(matrix[part if rows is None else rows[part]]), direction, out[part], scratch)
 
     # Starting t threads costs t and saves all but 1/t of the pass: the best t is a square root.
     worthwhile = math.isqrt(2 * len(out) * matrix.shape[1] // THREAD_NUMBERS)
@@ -82,9 +83,9 @@ def top(scores: Floats, rows: Counts, k: int, skip: Counts) -> tuple[list[int], 
         return [], []
     heaps = _Heaps(1, min(k, len(rows)), skip)
     heaps.leaders.offer(scores[None], rows)
-    best, values = _merged([heaps])
-    found = best[0] >= 0
-    return best[0, found].tolist(), values[0, found].tolist()
+    best, values = heaps.rows[0], heaps.scores[0]
+    order = np.lexsort((best, -values))[: np.count_nonzero(best + 1)]
+    return best[order].tolist(), values[order].tolist()
 
 
 def nearest(
