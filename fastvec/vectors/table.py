@@ -121,7 +121,7 @@ class VectorTable:
         keys = self.index_to_key
         return len(self.key_to_index) if keys and keys[-1] is None else len(keys)
 
-    def get_index(self, key: Key, default: int | None = None) -> int:
+    def get_index(self, key: Any, default: int | None = None) -> int:
         """The key's row. Where the keys are words, an integer stands for its own row."""
         row = self._index.get(key)
         if row is not None or (row := self._find(key)) is not None:
