@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 from .arrays import Counts, Floats
 
@@ -16,6 +17,7 @@ def pool_rows(
     table: Floats, rows: Counts, weights: Floats, ends: Counts, unit: bool, out: Floats
 ) -> None: ...
 
+@disjoint_base
 class Leaders:
     def __init__(self, scores: Floats, rows: Counts, skip: Counts) -> None: ...
     def offer(self, scores: Floats, rows: Counts) -> None: ...
