@@ -72,7 +72,9 @@ def held_out_pairs(keys: Sequence[str], vectors: np.ndarray, text: Path) -> floa
     index = {key: i for i, key in enumerate(keys)}
     lines = text.read_text(encoding="utf-8").splitlines()
     sentences = [[index[word] for word in line.split() if word in index] for line in lines]
-    near = [pair for s in sentences for gap in range(1, 6) for pair in zip(s, s[gap:], strict=False)]
+    near = [
+        pair for s in sentences for gap in range(1, 6) for pair in zip(s, s[gap:], strict=False)
+    ]
     first, second = np.array([(a, b) for a, b in near if a != b]).T
     random = np.random.default_rng(0).permutation(second)
     unit = unit_rows(vectors - vectors.mean(axis=0))

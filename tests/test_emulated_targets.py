@@ -39,7 +39,9 @@ def command(request, tmp_path_factory):
 def test_row_operations(command, rng, dim):
     width = -(-dim // 16) * 16
     tight, weights = rng.standard_normal((8, dim)), rng.standard_normal(32)
-    padded, batch = (np.pad(rng.standard_normal((n, dim)), [(0, 0), (0, width - dim)]) for n in (8, 4))
+    padded, batch = (
+        np.pad(rng.standard_normal((n, dim)), [(0, 0), (0, width - dim)]) for n in (8, 4)
+    )
     logits = 2 * rng.standard_normal(dim)
     given = [tight, padded, batch, weights, np.append(logits, [-np.inf] * (width - dim))]
     data = np.concatenate(given, axis=None).astype(np.float32).tobytes()

@@ -87,7 +87,9 @@ def test_the_learning_rate_falls_in_a_straight_line(topics, monkeypatch):
     Word2Vec(topics, alpha=0.04, min_alpha=0.01, epochs=3, workers=1).train()
     done = np.cumsum([chunk.stop - chunk.start for chunk in chunks])
     np.testing.assert_allclose([c.last_alpha for c in chunks], 0.04 - 0.03 * done / done[-1])
-    assert [c.first_alpha for c in chunks] == pytest.approx([0.04] + [c.last_alpha for c in chunks[:-1]])
+    assert [c.first_alpha for c in chunks] == pytest.approx(
+        [0.04] + [c.last_alpha for c in chunks[:-1]]
+    )
     assert len({chunk.key for chunk in chunks}) == len(chunks)
 
 

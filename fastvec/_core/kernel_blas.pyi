@@ -1,1 +1,87 @@
 """The interface of every kernel target."""
+
+from collections.abc import Sequence
+from typing import Any, final
+
+import numpy as np
+from numpy.typing import NDArray
+from typing_extensions import disjoint_base
+
+from .arrays import Counts, Floats, Ids
+
+STEP_TARGETS: int
+
+@final
+class Replica:
+    def __init__(self, matrix: Floats, dim: int, hot: Ids, slots: Ids, loads: Floats) -> None: ...
+    def pull(self) -> None: ...
+    def spectrum(self, iterations: int) -> tuple[float, float]: ...
+    def merge(self, partner: Replica, top: float, rest: float, least: float) -> None: ...
+
+@disjoint_base
+class Objective:
+    def __init__(self, outputs: Replica, most_rows: int) -> None: ...
+
+@final
+class NegativeSampling(Objective):
+    def __init__(
+        self,
+        outputs: Replica,
+        alias: NDArray[np.uint32],
+        negative: float,
+        shared: Ids,
+        fresh: Ids,
+        spread: int,
+    ) -> None: ...
+
+@final
+class HierarchicalSoftmax(Objective):
+    def __init__(self, outputs: Replica, starts: Counts, turns: NDArray[np.uint32]) -> None: ...
+
+@disjoint_base
+class Trainer:
+    def __init__(
+        self,
+        inputs: Replica,
+        objectives: Sequence[Objective],
+        skipgram: bool,
+        mean: bool,
+        widest: int,
+    ) -> None: ...
+    def train(
+        self,
+        words: Ids,
+        spans: Ids,
+        first_alpha: float,
+        last_alpha: float,
+        key: int,
+        measure_every: int,
+    ) -> tuple[float, float, float]: ...
+
+@final
+class SoftmaxTrainer(Trainer):
+    def __init__(
+        self,
+        inputs: Replica,
+        outputs: Replica,
+        skipgram: bool,
+        mean: bool,
+        widest: int,
+        windows: int,
+    ) -> None: ...
+
+def cosines(rows: Floats, unit: Floats, out: Floats, work: Floats) -> None: ...
+def normalize(rows: Floats, out: Floats) -> None: ...
+def widen(halves: NDArray[np.uint16], out: Floats) -> None: ...
+def look_up(documents: Sequence[list[Any]], key_to_index: dict[Any, int], rows: Counts) -> None: ...
+def pool_rows(
+    table: Floats, rows: Counts, weights: Floats, ends: Counts, unit: bool, out: Floats
+) -> None: ...
+
+@disjoint_base
+class Leaders:
+    def __init__(self, scores: Floats, rows: Counts, skip: Counts) -> None: ...
+    def offer(self, scores: Floats, rows: Counts) -> None: ...
+    def offer_analogies(
+        self, cosine: Floats, rows: Counts, triples: Counts, multiply: bool, work: Floats
+    ) -> None: ...

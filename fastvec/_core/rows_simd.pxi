@@ -24,3 +24,8 @@ cdef extern from "rows.h" nogil:
         const float* scores, Py_ssize_t n,
     )
     float exponentiate(float* x, Py_ssize_t n)
+
+cdef extern from "cosine.h" nogil:
+    void dots_and_squares(float* out, const float** rows, const float* query, Py_ssize_t dim)
+    void divide_by_roots(float* x, const float* squares, Py_ssize_t n)
+    Py_ssize_t first_above(const float* x, Py_ssize_t n, float bar)

@@ -67,7 +67,9 @@ def read_files(files: Sequence[Path], encoding: str, workers: int) -> tuple[list
                 if "\0" in text:
                     raise _not_text(sources, encoding)
                 needs_splitting |= not text.isascii() and bool(UNSPLIT.search(text))
-                ids = translate(block_ids, np.arange(len(numbers) + 1, dtype=np.int64), numbers, inside_sentence)
+                ids = translate(
+                    block_ids, np.arange(len(numbers) + 1, dtype=np.int64), numbers, inside_sentence
+                )
                 if len(ids):
                     inside_sentence = ids[-1] != SENTENCE_END
                     yield Block(ids, [*text.split("\n")[:-1]])

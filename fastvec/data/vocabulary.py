@@ -1,6 +1,6 @@
 """The keys that a model has rows for, and their counts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, Self
 from weakref import WeakKeyDictionary
@@ -11,6 +11,7 @@ from .._core.arrays import Counts, Ids
 from .._core.ids import has_pair
 from .corpus import Corpus
 from .encoding import Key
+from .spelling import UnknownKeyError
 
 
 class Vocabulary:
@@ -60,6 +61,21 @@ class Vocabulary:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.keys, self.counts)
+
+    def one_hot(self, tokens: Iterable[Key], *, ignore_missing: bool = False) -> Any:
+        """A SciPy CSR array with a row for each token and a 1 in the column of its key.
+
+        With `ignore_missing`, an unknown token gets a row of zeros instead of an error.
+        """
+        from scipy.sparse import csr_array
+
+        tokens = [tokens] if isinstance(tokens, str | int) else list(tokens)
+        columns = np.array([self.key_to_index.get(token, -1) for token in tokens], np.int64)
+        known = np.flatnonzero(columns >= 0)
+        if len(known) < len(tokens) and not ignore_missing:
+            raise UnknownKeyError(tokens[columns.argmin()], self.key_to_index)
+        ones = np.ones(len(known), np.float32)
+        return csr_array((ones, (known, columns[known])), shape=(len(tokens), len(self)))
 
     def __len__(self) -> int:
         return len(self.keys)

@@ -97,7 +97,9 @@ class PredictionTask(Task):
         windows = self.contexts if self.settings.skipgram else (1 + self.contexts) / 2
         return self._replicas(self.inputs, self.kept * windows * self._rows_per_target())
 
-    def _output_replicas(self, matrix: Floats, uses: NDArray[Any], hot: int = HOT_ROWS) -> list[Any]:
+    def _output_replicas(
+        self, matrix: Floats, uses: NDArray[Any], hot: int = HOT_ROWS
+    ) -> list[Any]:
         """`uses` counts each row's uses as if every kept token were predicted once."""
         if self.settings.skipgram:
             return self._replicas(matrix, uses * self.contexts, hot)
@@ -116,7 +118,9 @@ class PredictionTask(Task):
             yield views, lambda view: kernel.NegativeSampling(view, *plan)
         if self.nodes is not None:
             starts, turns, node_counts = tables.huffman_tree(self.counts)
-            views = self._output_replicas(self.nodes, node_counts * (self.kept.sum() / self.counts.sum()))
+            views = self._output_replicas(
+                self.nodes, node_counts * (self.kept.sum() / self.counts.sum())
+            )
             yield views, lambda view: kernel.HierarchicalSoftmax(view, starts, turns)
 
     def workers(self, most: int) -> list[Worker]:
