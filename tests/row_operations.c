@@ -6,6 +6,22 @@
 #ifdef EMULATE_AVX512
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <simde/x86/avx512.h>
+#ifndef _mm512_maskz_loadu_ps /* Debian 12's SIMDe lacks these two */
+#define _mm512_maskz_loadu_ps masked_load
+#define _mm512_mask_storeu_ps masked_store
+static __m512 masked_load(simde__mmask16 mask, const float *p) {
+    float lanes[16];
+    for (int i = 0; i < 16; i++) lanes[i] = mask >> i & 1 ? p[i] : 0;
+    return _mm512_loadu_ps(lanes);
+}
+static void masked_store(float *p, simde__mmask16 mask, __m512 v) {
+    float lanes[16];
+    _mm512_storeu_ps(lanes, v);
+    for (int i = 0; i < 16; i++)
+        if (mask >> i & 1) p[i] = lanes[i];
+}
+#endif
+#define __mmask16 simde__mmask16
 #define __AVX2__
 #define __AVX512F__
 #endif

@@ -3,6 +3,7 @@
 import _thread
 import logging
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -42,7 +43,10 @@ def on_chunk(monkeypatch):
 
         monkeypatch.setattr(pool, "epoch_keys", counting)
 
-    return arrange
+    # A process that a shell starts in the background ignores SIGINT.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield arrange
+    signal.signal(signal.SIGINT, handler)
 
 
 def ctrl_c():

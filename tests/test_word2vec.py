@@ -113,8 +113,8 @@ def zipf_topics():
     """2.6M tokens, enough for 64 workers: 200 topics of 10 words, and frequent stop words."""
     rng = np.random.default_rng(0)
     shape = (130_000, 20)
-    own = rng.zipf(1.2, (shape[0], 1)) % 200
-    topical = 10 * np.where(rng.random(shape) < 0.25, own, rng.zipf(1.2, shape) % 200)
+    own = rng.zipf(1.1, (shape[0], 1)) % 200
+    topical = 10 * np.where(rng.random(shape) < 0.5, own, rng.zipf(1.2, shape) % 200)
     ids = np.where(rng.random(shape) < 0.3, 2000 + rng.zipf(1.5, shape) % 50, topical)
     corpus = Corpus(np.where(ids < 2000, ids + rng.integers(10, size=shape), ids))
     return Corpus.from_ids([f"{i // 10}_{i}" for i in corpus.tokens], corpus.ids)

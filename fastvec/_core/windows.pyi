@@ -3,6 +3,8 @@ from numpy.typing import NDArray
 
 from .arrays import Ids
 
+WINDOWS_PER_BATCH: int
+
 def windows(
     ids: Ids,
     start: int,

@@ -13,6 +13,8 @@ cdef enum:
     DROPPED = -2
     LOOK_AHEAD = 64
 
+WINDOWS_PER_BATCH = BATCH
+
 
 cdef inline bint is_kept(
     const uint32_t[:, ::1] sampling, int32_t token, uint64_t key, Py_ssize_t position

@@ -33,11 +33,12 @@ def list_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     """The files, and those under the folders in order of name, leaving hidden ones out."""
 
     def expand(path: Path) -> Iterator[Path]:
-        if path.is_dir():
+        # Unlike pathlib, os.path answers False for a text that is too long to be a path.
+        if os.path.isdir(path):  # noqa: PTH112
             for child in sorted(path.iterdir()):
                 if not child.name.startswith("."):
                     yield from expand(child)
-        elif path.exists():
+        elif os.path.exists(path):  # noqa: PTH110
             yield path
         else:
             raise FileNotFoundError(

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._core import tables, targets
 from .._core.arrays import Counts, Floats, Ids, padded
 from .._core.ids import SENTENCE_END
-from .._core.windows import windows
+from .._core.windows import WINDOWS_PER_BATCH, windows
 from ..data import sampling
 from ..data.corpus import Corpus
 from ..training import replicas
@@ -27,6 +27,8 @@ ROUNDS = 16  # an epoch
 SHORTEST_SHARED_CHUNK = 2_500
 SOFTMAX_WINDOWS = 32
 MEASURED_WINDOWS = 100_000  # an epoch's loss is the mean over about this many
+MOST_REPEATS = 20  # see _step_scale
+LARGEST_VALUE = 1e4  # trained vectors hold values near 1
 DIVERGED = 4  # times the loss of an untrained model
 
 
@@ -66,6 +68,25 @@ class PredictionTask(Task):
         self.contexts = min(2 * reach, self.widest)  # of a typical window
         self.measure_every = 1 + int(self.kept.sum()) // MEASURED_WINDOWS
         self.uses_blas = settings.softmax or targets.selected() == "blas"
+        self.step_scale = self._step_scale()
+        self.commonest = int(self.kept.argmax())
+
+    def _step_scale(self) -> float:
+        """A factor for the learning rate, which is 1 unless one step repeats a row many times.
+
+        A step adds up its updates to a row before any is seen, so with a handful of keys or a
+        huge window it would overshoot. The two terms are the expected repeats of the commonest
+        output row and of a hidden vector.
+        """
+        settings, shares = self.settings, self.kept / self.kept.sum()
+        size = SOFTMAX_WINDOWS if settings.softmax else WINDOWS_PER_BATCH
+        same_word = float(np.square(shares).sum())  # the chance that two tokens are one word
+        if settings.skipgram:
+            most = self.contexts if settings.softmax else targets.kernel().STEP_TARGETS
+            repeats = min(self.contexts, most) * (1.5 * size * shares.max() + 1 + size * same_word)
+        else:
+            repeats = 1.5 * size * shares.max() + size * self.contexts * same_word
+        return float(min(1, MOST_REPEATS / repeats))
 
     def _share_out(self, most_workers: int) -> None:
         """Sets the number of workers and the length of a chunk."""
@@ -161,13 +182,16 @@ class PredictionWorker(Worker):
             settings.shrink_windows,
             chunk.epoch_key,
         )
+        first, last = task.step_scale * chunk.first_alpha, task.step_scale * chunk.last_alpha
         loss, untrained_loss, measured = self.trainer.train(
-            words, spans, chunk.first_alpha, chunk.last_alpha, chunk.key, task.measure_every
+            words, spans, first, last, chunk.key, task.measure_every
         )
-        if not loss <= DIVERGED * untrained_loss + 1000:  # the margin is for tiny samples
+        replicas.merge(self.views[0], self.views[1:], first, task.team_size)
+        # Both tests fail on NaN. The loss has a margin for tiny samples.
+        largest = np.abs(task.inputs[task.commonest]).max()
+        if not (loss <= DIVERGED * untrained_loss + 1000 and largest < LARGEST_VALUE):
             raise DivergenceError(
                 f"training diverged at a learning rate of {chunk.first_alpha:.3g}: lower alpha"
             )
-        replicas.merge(self.views[0], self.views[1:], chunk.first_alpha, task.team_size)
         tokens = np.count_nonzero(task.ids[chunk.start : chunk.stop] != SENTENCE_END)
         return Report(int(tokens), len(spans), loss / max(measured, 1), int(measured))
