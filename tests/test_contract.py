@@ -151,7 +151,7 @@ def test_ctrl_c_then_resuming_equals_the_unbroken_run(make, topics, on_chunk, tm
 
 
 def test_an_error_in_a_worker_reaches_the_caller(make, on_chunk):
-    model = make(topic_sentences(sentences=12_000), workers=3)
+    model = make(topic_sentences(sentences=25_000), workers=3)
     on_chunk(5, lambda: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         model.train()

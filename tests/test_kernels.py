@@ -155,7 +155,7 @@ def test_merging_damps_each_direction_by_its_curvature(kernel, rng):
     view.merge(partner, 9, 0.5, 0.125)
     along = (alone - start) @ axis.T @ axis
     across = alone - start - along
-    damped = along / np.minimum(1 + 9 * loads, 8) + across / np.minimum(1 + 0.5 * loads, 8)
+    damped = along / np.clip(9 * loads, 1, 8) + across / np.clip(0.5 * loads, 1, 8)
     assert_allclose(shared, start + others + damped, atol=1e-5)
     merged = shared.copy()
     view.merge(partner, 9, 0.5, 0.125)

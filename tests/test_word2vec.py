@@ -9,6 +9,7 @@ from corpora import topic_accuracy, topic_sentences, write
 from fastvec import Corpus, DivergenceError, Model, Word2Vec
 from fastvec._core import tables
 from fastvec.data import sampling
+from fastvec.models import prediction
 from fastvec.models.prediction import PredictionTask
 from fastvec.training.task import Worker
 
@@ -64,13 +65,13 @@ def test_the_untrained_loss(topics, objective, expected):
 
 @pytest.mark.parametrize("workers", [1, 4])
 def test_every_token_of_one_long_line_is_trained(tmp_path, workers):
-    tokens = [f"w{i}" for i in range(200_000)]
+    tokens = [f"w{i}" for i in range(400_000)]
     file = write(tmp_path / "line.txt", [tokens])
     model = Word2Vec(min_count=1, sg=1, vector_size=8, epochs=2, workers=workers)
     model.build_vocab(file)
     before = model.wv.vectors.copy()
     model.train()
-    assert [(e.words, e.effective_words) for e in model.history] == [(200_000, 200_000)] * 2
+    assert [(e.words, e.effective_words) for e in model.history] == [(400_000, 400_000)] * 2
     assert (model.wv.vectors != before).any(axis=1).all()
 
 
@@ -110,7 +111,7 @@ class InTurn(Worker):
 
 @pytest.fixture(scope="module")
 def zipf_topics():
-    """2.6M tokens, enough for 64 workers: 200 topics of 10 words, and frequent stop words."""
+    """2.6M tokens: 200 topics of 10 words, and frequent stop words."""
     rng = np.random.default_rng(0)
     shape = (130_000, 20)
     own = rng.zipf(1.1, (shape[0], 1)) % 200
@@ -133,11 +134,14 @@ def test_many_workers_keep_the_quality_of_one(zipf_topics, settings, monkeypatch
 
     accuracy, loss = quality(1)
     assert accuracy > 0.8
-    results = [quality(16)]
+    results = [quality(16), quality(64)]
+    # So small a corpus would get fewer workers than it asks for.
+    monkeypatch.setattr(prediction, "FEWEST_ROUNDS", 16)
+    monkeypatch.setattr(prediction, "SHORTEST_CHUNK_PER_WORKER", 0)
     workers = PredictionTask.workers
     monkeypatch.setattr(PredictionTask, "workers", in_turn)
     results += [quality(16), quality(64)]
-    for (many_accuracy, many_loss), margin in zip(results, [0.015, 0.015, 0.03], strict=True):
+    for (many_accuracy, many_loss), margin in zip(results, [0.015, 0.03] * 2, strict=True):
         assert many_accuracy > accuracy - margin
         assert many_loss < loss * (1 + margin)
 

@@ -109,8 +109,8 @@ cdef class Replica:
     def merge(self, Replica partner not None, float top, float rest, float least):
         """Adds this worker's change to each shared row, and takes up everyone else's.
 
-        The change is scaled by 1 / (1 + load * top) along the partner's first eigenvector, by
-        1 / (1 + load * rest) across it, and never by less than `least`.
+        The change is scaled by 1 / (load * top) along the partner's first eigenvector and by
+        1 / (load * rest) across it, each kept between `least` and 1.
         """
         cdef Py_ssize_t slot, dim = self.dim, rows = self.hot.shape[0]
         cdef const float* axis = &partner.axes[0, 0]
@@ -120,8 +120,8 @@ cdef class Replica:
             for slot in range(rows):
                 if slot + 4 < rows:
                     prefetch_row(&self.shared[self.hot[slot + 4], 0], dim)
-                along = max(1 / (1 + self.loads[slot] * top), least)
-                across = max(1 / (1 + self.loads[slot] * rest), least)
+                along = max(1 / max(self.loads[slot] * top, 1), least)
+                across = max(1 / max(self.loads[slot] * rest, 1), least)
                 change = &self.private[slot, 0]
                 add_scaled(change, -1, &self.merged[slot, 0], dim)
                 add_scaled(change, (along / across - 1) * dot(change, axis, dim), axis, dim)

@@ -23,8 +23,9 @@ CHUNK_TOKENS = 20_000
 CHUNK_WORK = 3e8  # multiply-adds: costly settings get short chunks, so that Ctrl-C is prompt
 # Workers see each other's work on the hot rows only between chunks. A small corpus gets shorter
 # chunks, and then fewer workers, so that this still happens often.
-ROUNDS = 16  # an epoch
-SHORTEST_SHARED_CHUNK = 2_500
+WANTED_ROUNDS, FEWEST_ROUNDS = 64, 32  # an epoch
+# Each chunk costs a merge and a turn with the GIL, for which more workers compete.
+SHORTEST_CHUNK, SHORTEST_CHUNK_PER_WORKER = 2_500, 250
 SOFTMAX_WINDOWS = 32
 MEASURED_WINDOWS = 100_000  # an epoch's loss is the mean over about this many
 MOST_REPEATS = 20  # see _step_scale
@@ -90,11 +91,13 @@ class PredictionTask(Task):
 
     def _share_out(self, most_workers: int) -> None:
         """Sets the number of workers and the length of a chunk."""
-        self.chunk_size = int(np.clip(CHUNK_WORK / self._work_per_token(), 4, CHUNK_TOKENS))
-        shortest = min(self.chunk_size, SHORTEST_SHARED_CHUNK)
-        self.team_size = max(min(most_workers, self.size // (ROUNDS * shortest)), 1)
-        if self.team_size > 1:
-            self.chunk_size = min(self.chunk_size, self.size // (ROUNDS * self.team_size))
+        longest = int(np.clip(CHUNK_WORK / self._work_per_token(), 4, CHUNK_TOKENS))
+        self.team_size, self.chunk_size = 1, longest
+        for team in range(2, most_workers + 1):
+            shortest = max(SHORTEST_CHUNK, SHORTEST_CHUNK_PER_WORKER * team)
+            chunk = min(max(self.size // (WANTED_ROUNDS * team), shortest), longest)
+            if FEWEST_ROUNDS * team * chunk <= self.size:
+                self.team_size, self.chunk_size = team, chunk
 
     def _rows_per_target(self) -> int:
         """About how many scores the textbook step computes to predict one word."""

@@ -7,8 +7,8 @@ changes should be averaged. One row is usually both, in different directions.
 
 A row's loss curves as SLOPE * sum(x x^T) over the rows x of the other matrix that it meets. So in
 a direction where the mean of x x^T has the eigenvalue e, the others' work settles the row
-alpha * SLOPE * e * load times over, and a change is scaled by 1 / (1 + that): from 1, a sum, down
-to 1 / workers, a mean. Embeddings have one eigenvalue far above the rest, that of their common
+alpha * SLOPE * e * load times over, and a change is divided by that: by 1 at least, a sum, and
+at most by the number of workers, a mean. Embeddings have one eigenvalue far above the rest, that of their common
 direction. It is treated alone, and the second eigenvalue stands for all the others.
 """
 
@@ -22,6 +22,7 @@ from .._core import targets
 from .._core.arrays import Floats
 
 SLOPE = 0.3  # the sigmoid's is at most 1/4; the rest is a margin
+REST = 0.6  # most directions are flatter than the second; 0.2 lets 32 workers oscillate
 
 
 def replicas(
@@ -55,7 +56,7 @@ def merge(inputs: Any, outputs: Sequence[Any], alpha: float, workers: int) -> No
     top, second = inputs.spectrum(1)
     spectra = [view.spectrum(1) for view in outputs]
     for view in outputs:
-        view.merge(inputs, rate * top, rate * second, least)
+        view.merge(inputs, rate * top, rate * REST * second, least)
     steepest = spectra.index(max(spectra))
     top, second = sorted(value for spectrum in spectra for value in spectrum)[:-3:-1]
-    inputs.merge(outputs[steepest], rate * top, rate * second, least)
+    inputs.merge(outputs[steepest], rate * top, rate * REST * second, least)
