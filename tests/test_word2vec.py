@@ -4,6 +4,7 @@ import logging
 
 import numpy as np
 import pytest
+from gensim.test.utils import datapath
 from corpora import topic_accuracy, topic_sentences, write
 
 from fastvec import Corpus, DivergenceError, Model, Word2Vec
@@ -159,7 +160,9 @@ def test_training_starts_from_what_wv_holds(topics):
 @each_model
 @each_objective
 def test_divergence_is_an_error_and_its_vectors_are_withheld(topics, sg, objective):
-    model = Word2Vec(topics, sg=sg, alpha=1, sample=0, window=20, **objective)
+    model = Word2Vec(sg=sg, sample=0, **objective)
+    model.build_vocab(topics)
+    model.wv.vectors *= 1e5
     with pytest.raises(DivergenceError, match="lower alpha"):
         model.train()
     with pytest.raises(DivergenceError, match="alpha"):
@@ -200,3 +203,33 @@ def test_bad_settings(settings, message):
 def test_the_full_softmax_has_a_limit():
     with pytest.raises(ValueError, match=r"100,002 keys.*100,000"):
         Word2Vec(np.arange(100_002).reshape(-1, 2), min_count=1, softmax=True)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"sg": 1, "negative": 100},
+        {"sg": 1, "negative": 40, "window": 15},
+        {"sg": 1, "negative": 15, "ns_exponent": 2},
+        {"sg": 1, "alpha": 0.25},
+        {"sg": 1, "alpha": 1, "hs": 1},
+        {"sg": 0, "negative": 1000},
+    ],
+)
+def test_heavy_settings_stay_stable_on_real_text(settings):
+    corpus = datapath("lee_background.cor")
+    model = Word2Vec(corpus, preprocess="words", epochs=2, vector_size=32, **settings).train()
+    untrained = np.log(2) * (1 + model.negative + model.hs * np.log2(len(model.wv)))
+    assert model.history[1].loss < 0.9 * untrained
+    assert np.abs(model.wv.vectors).max() < 10  # gensim's reach 1 to 150 at these settings
+
+
+def test_windows_wider_than_the_sentences():
+    sentences = topic_sentences(length=40, sentences=600)
+    assert topic_accuracy(Word2Vec(sentences, window=500, sample=0, epochs=20).wv) == 1
+
+
+def test_one_long_sentence_does_not_slow_the_learning_of_the_rest(topics):
+    unknown = [f"rare{i}" for i in range(30_000)]
+    model = Word2Vec([*topics, unknown], window=10**6, sg=1, softmax=True, vector_size=16)
+    assert topic_accuracy(model.wv) == 1

@@ -74,3 +74,19 @@ def has_pair(const int32_t[::1] ids, const int32_t[::1] rows):
             if known == 2:
                 break
     return known == 2
+
+
+def mean_context(const int32_t[::1] ids, const int32_t[::1] rows, double most):
+    """The mean, over the tokens that have a row, of how many others their sentence has, up to
+    `most`."""
+    cdef Py_ssize_t i, known = 0
+    cdef double tokens = 0, contexts = 0
+    with nogil:
+        for i in range(ids.shape[0]):
+            if ids[i] != END:
+                known += rows[ids[i]] >= 0
+            else:
+                tokens += known * (known > 1)
+                contexts += known * min(known - 1.0, most)
+                known = 0
+    return contexts / max(tokens, 1.0)

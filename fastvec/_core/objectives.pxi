@@ -76,6 +76,7 @@ cdef class NegativeSampling(Objective):
     `spread` apart in a stream of draws, which then moves on by only fresh[t]: so each draw is
     used several times, and comes from memory once.
 
+    A skip-gram step takes no more targets than `shared` has entries for.
     `alias` is the noise distribution's alias table, with its rows in random order.
     """
 
@@ -183,7 +184,8 @@ cdef class HierarchicalSoftmax(Objective):
 
     def __init__(self, Replica outputs, starts, turns):
         Objective.__init__(self, outputs, PATH_ROWS + np.diff(starts).max() + GROUP)
-        self.starts, self.turns = starts, turns
+        self.starts = starts
+        self.turns = turns if len(turns) else np.zeros(1, np.uint32)  # one key has no path
         self.blanks = aligned_zeros(GROUP, padded(outputs.dim))
 
     cdef void expect(self, Batch* batch, int32_t word) noexcept nogil:

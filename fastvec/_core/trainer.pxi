@@ -62,6 +62,7 @@ cdef class Trainer:
     cdef Objective objective, second_objective
     cdef bint skipgram, mean
     cdef Py_ssize_t lead
+    cdef int32_t most_targets
     cdef float[::1] shares
     cdef float[:, ::1] hidden, gradients
 
@@ -70,8 +71,12 @@ cdef class Trainer:
     ):
         self.inputs, self.skipgram, self.mean = inputs, skipgram, mean
         self.objective, self.second_objective = [*objectives, None, None][:2]
+        self.most_targets = MOST_TARGETS
+        if isinstance(self.objective, NegativeSampling):
+            self.most_targets = (<NegativeSampling>self.objective).shared.shape[0] - 1
         self.lead = widest // 2 + BATCH
-        self.shares = aligned_zeros(BATCH * (widest + BATCH + 1))
+        # A batch that crosses a sentence's end reaches a whole context into each sentence.
+        self.shares = aligned_zeros(BATCH * (2 * widest + BATCH + 1))
         self.hidden, self.gradients = aligned_zeros(2, BATCH, padded(inputs.dim))
 
     @cython.final
@@ -133,8 +138,8 @@ cdef class Trainer:
         cdef int32_t j, left = windows.high - windows.low - done, steps
         if self.skipgram:
             batch.targets, batch.n_targets = windows.words + windows.low + done, left
-            if left > MOST_TARGETS:
-                steps = (left + MOST_TARGETS - 1) // MOST_TARGETS
+            if left > self.most_targets:
+                steps = (left + self.most_targets - 1) // self.most_targets
                 batch.n_targets = (left + steps - 1) // steps
             done += windows.low
             mark_contexts(batch.predicts, windows, done, done + <int32_t>batch.n_targets, ONES)

@@ -15,6 +15,9 @@ from .._core.tables import alias_table
 # Heavier ones add noise, which is what limits quality when a few keys each have much data.
 MOST_WEIGHT = {1_000: 1.5, 10_000: 3.0}
 LEAST_SHARED = 1.4  # times `negative`; it decides CBOW's number, where a window has one target
+LEAST_SHARED_SKIPGRAM = 7
+# A step scores all its negatives before it moves anything, so too many at once overshoot.
+MOST_DUE = 80  # to one window in one step
 FRESH = 0.3  # the part of a step's negatives that no earlier step has used
 # Neighbouring CBOW windows train the same input rows, which must not meet the same negatives
 # again at once. So a step takes every 7th draw, and a draw returns several steps later.
@@ -31,10 +34,15 @@ class Plan(NamedTuple):
     spread: int
 
 
+def step_targets(negative: int, most: int) -> int:
+    return int(np.clip(MOST_DUE // max(negative, 1), 1, most))
+
+
 def plan(noise: NDArray[np.float64], negative: int, skipgram: bool, most_targets: int) -> Plan:
-    targets = np.arange((most_targets if skipgram else 1) + 1)
+    targets = np.arange((step_targets(negative, most_targets) if skipgram else 1) + 1)
     weight = np.interp(len(noise), [*MOST_WEIGHT], [*MOST_WEIGHT.values()])
-    shared = np.ceil(negative * np.maximum(targets / weight, LEAST_SHARED))
+    least = min(negative * LEAST_SHARED, LEAST_SHARED_SKIPGRAM if skipgram else np.inf)
+    shared = np.ceil(np.maximum(negative * targets / weight, least))
     return Plan(
         alias_table(noise)[np.random.default_rng(0).permutation(len(noise))],
         negative,

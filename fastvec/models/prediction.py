@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .._core import tables, targets
 from .._core.arrays import Counts, Floats, Ids, padded
-from .._core.ids import SENTENCE_END
+from .._core.ids import SENTENCE_END, mean_context
 from .._core.windows import WINDOWS_PER_BATCH, windows
 from ..data import sampling
 from ..data.corpus import Corpus
@@ -28,7 +28,6 @@ WANTED_ROUNDS, FEWEST_ROUNDS = 64, 32  # an epoch
 SHORTEST_CHUNK, SHORTEST_CHUNK_PER_WORKER = 2_500, 250
 SOFTMAX_WINDOWS = 32
 MEASURED_WINDOWS = 100_000  # an epoch's loss is the mean over about this many
-MOST_REPEATS = 20  # see _step_scale
 LARGEST_VALUE = 1e4  # trained vectors hold values near 1
 DIVERGED = 4  # times the loss of an untrained model
 
@@ -63,35 +62,39 @@ class PredictionTask(Task):
         keep = sampling.keep_probabilities(counts, settings.sample)
         self.sampling = sampling.sampling_table(rows, keep)
         self.kept = counts * keep
+        self.noise = sampling.noise_distribution(counts, settings.ns_exponent)
         self.size = len(corpus.ids)
         self.widest = min(2 * settings.window, max(corpus.longest_sentence - 1, 1))
         reach = (settings.window + 1) / 2 if settings.shrink_windows else settings.window
-        self.contexts = min(2 * reach, self.widest)  # of a typical window
+        self.contexts = max(mean_context(corpus.ids, rows, 2 * reach), 1)  # of a typical window
         self.measure_every = 1 + int(self.kept.sum()) // MEASURED_WINDOWS
         self.uses_blas = settings.softmax or targets.selected() == "blas"
-        self.step_scale = self._step_scale()
+        self.highest_alpha = self._highest_alpha()
         self.commonest = int(self.kept.argmax())
 
-    def _step_scale(self) -> float:
-        """A factor for the learning rate, which is 1 unless one step repeats a row many times.
+    def _highest_alpha(self) -> float:
+        """The learning rate at which one step starts to overshoot: about 0.14 on usual text.
 
-        A step adds up its updates to a row before any is seen, so with a handful of keys or a
-        huge window it would overshoot. The two terms are the expected repeats of the commonest
-        output row and of a hidden vector.
+        A step adds up its updates to a row before any is seen, so the rate is 1 over how often a
+        step repeats the commonest output row and a hidden vector. That is often with a handful
+        of keys, a huge window or many negatives, five of which count as one target.
         """
         settings, shares = self.settings, self.kept / self.kept.sum()
         size = SOFTMAX_WINDOWS if settings.softmax else WINDOWS_PER_BATCH
+        negative = settings.negative * (not settings.softmax)
         same_word = float(np.square(shares).sum())  # the chance that two tokens are one word
-        if settings.skipgram:
-            most = self.contexts if settings.softmax else targets.kernel().STEP_TARGETS
-            repeats = min(self.contexts, most) * (1.5 * size * shares.max() + 1 + size * same_word)
-        else:
-            repeats = 1.5 * size * shares.max() + size * self.contexts * same_word
-        return float(min(1, MOST_REPEATS / repeats))
+        output = size * (shares.max() + max(negative / 5, 0.5) * self.noise.max())
+        if not settings.skipgram:
+            return float(1 / (output + negative / 5 + size * self.contexts * same_word))
+        step = negatives.step_targets(negative, targets.kernel().STEP_TARGETS)
+        hidden = max(negative / 5, 1) * (1 + size * same_word)
+        return float(
+            1 / (min(self.contexts, np.inf if settings.softmax else step) * (output + hidden))
+        )
 
     def _share_out(self, most_workers: int) -> None:
         """Sets the number of workers and the length of a chunk."""
-        longest = int(np.clip(CHUNK_WORK / self._work_per_token(), 4, CHUNK_TOKENS))
+        longest = int(np.clip(CHUNK_WORK / self._work_per_token(), 1, CHUNK_TOKENS))
         self.team_size, self.chunk_size = 1, longest
         for team in range(2, most_workers + 1):
             shortest = max(SHORTEST_CHUNK, SHORTEST_CHUNK_PER_WORKER * team)
@@ -134,10 +137,10 @@ class PredictionTask(Task):
         """For each objective: the workers' views of its matrix, and how to train one of them."""
         settings, kernel = self.settings, targets.kernel()
         if self.outputs is not None:
-            noise = sampling.noise_distribution(self.counts, settings.ns_exponent)
-            most_targets = min(self.widest, kernel.STEP_TARGETS)
-            plan = negatives.plan(noise, settings.negative, settings.skipgram, most_targets)
-            uses = self.kept + settings.negative * self.kept.sum() * noise
+            plan = negatives.plan(
+                self.noise, settings.negative, settings.skipgram, kernel.STEP_TARGETS
+            )
+            uses = self.kept + settings.negative * self.kept.sum() * self.noise
             views = self._output_replicas(self.outputs, uses)
             yield views, lambda view: kernel.NegativeSampling(view, *plan)
         if self.nodes is not None:
@@ -185,7 +188,8 @@ class PredictionWorker(Worker):
             settings.shrink_windows,
             chunk.epoch_key,
         )
-        first, last = task.step_scale * chunk.first_alpha, task.step_scale * chunk.last_alpha
+        scale = task.highest_alpha / max(chunk.top_alpha, task.highest_alpha)
+        first, last = scale * chunk.first_alpha, scale * chunk.last_alpha
         loss, untrained_loss, measured = self.trainer.train(
             words, spans, first, last, chunk.key, task.measure_every
         )

@@ -47,7 +47,7 @@ def run_epochs(
                 return None
             stop = schedule.position = min(start + task.chunk_size, task.size)
         alphas = schedule.alpha(start / task.size), schedule.alpha(stop / task.size)
-        return Chunk(start, stop, *alphas, *epoch_keys(seed, len(history), start))
+        return Chunk(start, stop, *alphas, *epoch_keys(seed, len(history), start), schedule.top)
 
     def work(worker: Worker) -> None:
         worker.start_epoch()

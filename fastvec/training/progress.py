@@ -44,6 +44,8 @@ class Progress:
 
     def epoch_ended(self, epoch: Epoch) -> None:
         rate = epoch.words / max(epoch.seconds, time.get_clock_info("perf_counter").resolution)
+        if self.bar is not None and logger.isEnabledFor(logging.INFO):
+            self.bar.clear()  # the next update draws it again, below the line
         logger.info(
             "%s epoch %d/%d: loss %.4f, %.2f s, %s %s/s",
             self.name,

@@ -8,8 +8,8 @@ changes should be averaged. One row is usually both, in different directions.
 A row's loss curves as SLOPE * sum(x x^T) over the rows x of the other matrix that it meets. So in
 a direction where the mean of x x^T has the eigenvalue e, the others' work settles the row
 alpha * SLOPE * e * load times over, and a change is divided by that: by 1 at least, a sum, and
-at most by the number of workers, a mean. Embeddings have one eigenvalue far above the rest, that of their common
-direction. It is treated alone, and the second eigenvalue stands for all the others.
+at most by the number of workers, a mean. Embeddings have one eigenvalue far above the rest, that
+of their common direction. It is treated alone, and the second stands for all the others.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core import targets
-from .._core.arrays import Floats
+from .._core.arrays import Floats, padded
+from .._core.machine import require_memory
 
 SLOPE = 0.3  # the sigmoid's is at most 1/4; the rest is a margin
 REST = 0.6  # most directions are flatter than the second; 0.2 lets 32 workers oscillate
@@ -34,6 +35,9 @@ def replicas(
     the other workers.
     """
     count = min(hot_rows, len(loads)) if workers > 1 else 0
+    require_memory(
+        8 * count * padded(dim) * workers, "each worker's copy of the rows", "lower workers"
+    )
     hot = np.sort(np.argpartition(-loads, count - 1)[:count]).astype(np.int32)
     slots = np.full(hot.max(initial=-1) + 2, -1, np.int32)
     slots[hot] = np.arange(count)

@@ -51,6 +51,10 @@ class Schedule:
     def finished(self) -> bool:
         return self.epochs_done == self.epochs
 
+    @property
+    def top(self) -> float:
+        return max(self.start_alpha, self.end_alpha)
+
     def fraction(self, of_epoch: float) -> float:
         """The part of the schedule that is done at this point of the current epoch."""
         return (self.epochs_done + of_epoch) / self.epochs

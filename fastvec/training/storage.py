@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._core.machine import usable_cores
 from ..data.corpus import Corpus
 from ..data.formats.native import Contents
 from ..data.vocabulary import Vocabulary
@@ -72,5 +73,6 @@ def restore(model: "BaseModel", contents: Contents) -> None:
         schedule = model._schedule = Schedule(**saved | {"current": Epoch(**saved["current"])})
         if not (0 <= schedule.epochs_done <= schedule.epochs and schedule.position >= 0):
             raise ValueError(f"the schedule is {saved}")
+    model.workers = min(model.workers, usable_cores())  # it may come from a larger machine
     model._lost_functions = tuple(about["functions"])
     model._awaited_corpus = about["corpus"]

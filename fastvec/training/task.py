@@ -19,6 +19,7 @@ class Chunk(NamedTuple):
     last_alpha: float
     epoch_key: int  # the epoch's random stream
     key: int  # this chunk's own
+    top_alpha: float  # the highest of its schedule
 
 
 class Worker(ABC):
