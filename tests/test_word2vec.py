@@ -225,8 +225,8 @@ def test_heavy_settings_stay_stable_on_real_text(settings):
 
 
 def test_windows_wider_than_the_sentences():
-    sentences = topic_sentences(length=40, sentences=600)
-    assert topic_accuracy(Word2Vec(sentences, window=500, sample=0, epochs=20).wv) == 1
+    sentences = topic_sentences(length=40, sentences=5000)
+    assert topic_accuracy(Word2Vec(sentences, window=500, sample=0, vector_size=16).wv) == 1
 
 
 def test_one_long_sentence_does_not_slow_the_learning_of_the_rest(topics):
