@@ -5,12 +5,14 @@ from functools import partial
 from typing import Any
 
 from .data.corpus import Source
+from .models.glove import GloVe
 from .models.word2vec import Word2Vec
 from .training.model import BaseModel
 
 METHODS: dict[str, Callable[..., BaseModel]] = {
     "skipgram": partial(Word2Vec, sg=1),
     "cbow": partial(Word2Vec, sg=0),
+    "glove": GloVe,
 }
 
 
@@ -18,7 +20,7 @@ class Model:
     """`Model(corpus).train()` trains skip-gram. Other keywords go to the method's class.
 
     Args:
-        method: "skipgram" for `Word2Vec(sg=1)`, or "cbow" for `Word2Vec(sg=0)`.
+        method: "skipgram" for `Word2Vec(sg=1)`, "cbow" for `Word2Vec(sg=0)`, or "glove".
     """
 
     load = BaseModel.load

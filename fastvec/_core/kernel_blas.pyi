@@ -85,3 +85,16 @@ class Leaders:
     def offer_analogies(
         self, cosine: Floats, rows: Counts, triples: Counts, multiply: bool, work: Floats
     ) -> None: ...
+
+def fit_block(
+    batches: NDArray[np.void],
+    held_vectors: Floats,
+    held_states: Floats,
+    partner_vectors: Floats,
+    partner_states: Floats,
+    dim: int,
+    log_x_max: float,
+    power: float,
+    scale: float,
+    skip_diagonal: bool,
+) -> tuple[float, int]: ...

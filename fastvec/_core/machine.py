@@ -36,9 +36,13 @@ def worker_count(workers: int | None) -> int:
     return operator.index(workers)
 
 
+def free_memory() -> int:
+    return min([psutil.virtual_memory().available, *_cgroup_limit("memory.max")])
+
+
 def require_memory(needed: int, what: str, advice: str) -> None:
     """Raises MemoryError now, rather than letting the system kill the process later."""
-    free = min([psutil.virtual_memory().available, *_cgroup_limit("memory.max")])
+    free = free_memory()
     if needed > free:
         raise MemoryError(
             f"{what} needs {needed:,} bytes ({needed / 2**30:,.1f} GiB) "

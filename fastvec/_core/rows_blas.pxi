@@ -1,7 +1,8 @@
 # The row operations over BLAS, for CPUs without a SIMD target. rows.h says what each does.
 
-from libc.math cimport expf
-from libc.string cimport memset
+from libc.math cimport expf, sqrtf
+from libc.stdint cimport int32_t
+from libc.string cimport memcpy, memset
 from scipy.linalg.cython_blas cimport saxpy, sdot, sgemv, sger
 
 
@@ -102,3 +103,49 @@ cdef inline float exponentiate(float* x, Py_ssize_t n) noexcept nogil:
         x[j] = clipped_exp(x[j] - top)
         total += x[j]
     return <float>total
+
+
+# The twins of glove_rows.h
+
+cdef inline float few_dots(
+    float* scores, const float* held, float** rows, Py_ssize_t n, Py_ssize_t dim
+) noexcept nogil:
+    dots(scores, held, rows, n, dim)
+    return dot(held, held, dim)
+
+
+cdef inline void least_squares_steps(
+    float* pulls, float* pushes, float* sums, float* states, const int32_t* partners,
+    const float* logs, const float* scores, Py_ssize_t n, float held_bias, float log_x_max,
+    float power, float scale, float limit,
+) noexcept nogil:
+    cdef Py_ssize_t j
+    cdef float error, weight
+    cdef float* state
+    sums[0] = sums[1] = sums[2] = sums[3] = 0
+    for j in range(n):
+        state = states + 2 * <Py_ssize_t>partners[j]
+        error = logs[j] - held_bias - state[0] - scores[j]
+        weight = clipped_exp(power * min(logs[j] - log_x_max, <float>0))
+        pulls[j] = weight * error
+        state[1] += pulls[j] * pulls[j]
+        pushes[j] = min(weight * scale / sqrtf(state[1]), limit) * error
+        state[0] += pushes[j]
+        sums[0] += pulls[j]
+        sums[1] += pulls[j] * pulls[j]
+        sums[2] += pulls[j] * error
+        sums[3] += weight
+
+
+cdef inline void exchange(
+    float* held, float rate, float** rows, const float* pulls, const float* pushes,
+    Py_ssize_t n, Py_ssize_t dim,
+) noexcept nogil:
+    cdef float before[512]
+    cdef Py_ssize_t j, start, length
+    for start in range(0, dim, 512):
+        length = min(512, dim - start)
+        memcpy(before, held + start, length * sizeof(float))
+        for j in range(n):
+            add_scaled(held + start, rate * pulls[j], rows[j] + start, length)
+            add_scaled(rows[j] + start, pushes[j], before, length)

@@ -1,5 +1,8 @@
 # The row operations of the SIMD targets. rows.h says what each does.
 
+from libc.stdint cimport int32_t
+
+
 cdef extern from "rows.h" nogil:
     float dot(const float* x, const float* y, Py_ssize_t dim)
     void add_scaled(float* y, float scale, const float* x, Py_ssize_t dim)
@@ -29,3 +32,15 @@ cdef extern from "cosine.h" nogil:
     void dots_and_squares(float* out, const float** rows, const float* query, Py_ssize_t dim)
     void divide_by_roots(float* x, const float* squares, Py_ssize_t n)
     Py_ssize_t first_above(const float* x, Py_ssize_t n, float bar)
+
+cdef extern from "glove_rows.h" nogil:
+    float few_dots(float* scores, const float* held, float** rows, Py_ssize_t n, Py_ssize_t dim)
+    void least_squares_steps(
+        float* pulls, float* pushes, float* sums, float* states, const int32_t* partners,
+        const float* logs, const float* scores, Py_ssize_t n, float held_bias, float log_x_max,
+        float power, float scale, float limit,
+    )
+    void exchange(
+        float* held, float rate, float** rows, const float* pulls, const float* pushes,
+        Py_ssize_t n, Py_ssize_t dim,
+    )

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._core import checks
 from .._core.arrays import Floats, Ids, aligned_zeros, padded, padded_rows
 from ..data.corpus import Corpus
 from ..data.encoding import Key
 from ..data.vocabulary import Vocabulary
-from ..training import checks
 from ..training.model import BaseModel
 from ..training.task import Task
 from ..vectors import search

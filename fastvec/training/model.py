@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Literal, Self, Unpack
 
 import numpy as np
 
+from .._core import checks
 from .._core.arrays import Floats, Ids
 from .._core.machine import require_memory, worker_count
 from ..data.corpus import Corpus, Source
@@ -20,7 +21,7 @@ from ..data.formats.files import File, reading
 from ..data.preprocess import Preprocess
 from ..data.vocabulary import Vocabulary
 from ..vectors.keyed import KeyedVectors
-from . import checks, storage
+from . import storage
 from .pool import run_epochs
 from .progress import Progress, logger
 from .schedule import Epoch, Schedule
@@ -28,7 +29,6 @@ from .task import DivergenceError, Task
 
 GENSIM_3_NAMES = {"size": "vector_size", "iter": "epochs"}
 MAX_ALPHA = 1.0
-MAX_WINDOW = 1_000_000_000
 
 
 class State(Enum):
@@ -85,7 +85,7 @@ class BaseModel(ABC):
         self.vocab = Vocabulary([], np.zeros(0, np.int64))
         self.history: list[Epoch] = []
         self._wv = KeyedVectors(self.vector_size)
-        self._corpus: Corpus | None = None
+        self._corpus: Any = None  # what `_read` returned
         self._schedule: Schedule | None = None
         self._state = State.EMPTY
         self._lock = threading.RLock()
@@ -100,7 +100,7 @@ class BaseModel(ABC):
     def _check_settings(self) -> None:
         """Raises for a bad setting, and stores the good ones as plain Python values."""
         self.vector_size = checks.whole("vector_size", self.vector_size, 1)
-        self.window = checks.whole("window", self.window, 1, MAX_WINDOW)
+        self.window = checks.whole("window", self.window, 1, checks.MAX_WINDOW)
         self.min_count = checks.whole("min_count", self.min_count, 0)
         self.epochs = checks.whole("epochs", self.epochs, 1)
         self.alpha = checks.number("alpha", self.alpha, 0)
@@ -165,9 +165,8 @@ class BaseModel(ABC):
         with self._exclusively():
             self._check_settings()
             corpus = self._read(_only(corpus_iterable, corpus_file))
-            caps = filter(None, [self.max_final_vocab, self.max_vocab_size])
-            vocab = Vocabulary.from_corpus(corpus, self.min_count, min(caps, default=None))
-            vocab.rows(corpus)
+            vocab = self._vocabulary(corpus)
+            self._rows(vocab, corpus)
             require_memory(
                 self._bytes_needed(vocab),
                 f"a model of {len(vocab):,} keys by {self.vector_size:,} dimensions",
@@ -225,7 +224,7 @@ class BaseModel(ABC):
             corpus = self._corpus if source is None else self._read_again(source)
             if corpus is None:
                 raise ValueError("a loaded model has no corpus: call train(corpus, epochs=n)")
-            rows = self.vocab.rows(corpus)
+            rows = self._rows(self.vocab, corpus)
             if source is not None and self._state is State.PENDING:
                 if corpus is self._corpus:
                     warnings.warn(
@@ -335,7 +334,8 @@ class BaseModel(ABC):
                 "a lower alpha"
             )
 
-    def _read(self, source: "Source | None") -> Corpus:
+    def _read(self, source: "Source | None") -> Any:
+        """A `Corpus`, or whatever else the subclass trains on: GloVe takes counts too."""
         if source is None:
             raise TypeError("give a corpus: a path, or an iterable of token lists")
         if isinstance(source, Corpus) and self.preprocess in (None, source.preprocess):
@@ -349,7 +349,14 @@ class BaseModel(ABC):
             source, preprocess=self.preprocess, encoding=self.encoding, workers=self.workers
         )
 
-    def _read_again(self, source: Source) -> Corpus:
+    def _vocabulary(self, corpus: Corpus) -> Vocabulary:
+        caps = filter(None, [self.max_final_vocab, self.max_vocab_size])
+        return Vocabulary.from_corpus(corpus, self.min_count, min(caps, default=None))
+
+    def _rows(self, vocab: Vocabulary, corpus: Corpus) -> Ids:
+        return vocab.rows(corpus)
+
+    def _read_again(self, source: Source) -> Any:
         """Reads a corpus, and keeps the one in hand instead if it is the same."""
         new, old = self._read(source), self._corpus
         if old is not None and new.tokens == old.tokens and np.array_equal(new.ids, old.ids):
@@ -373,7 +380,8 @@ class BaseModel(ABC):
         outcome = State.INTERRUPTED
         try:
             self._state = State.RUNNING
-            with Progress(type(self).__name__, task, schedule, self.progress) as progress:
+            name = type(self).__name__
+            with closing(task), Progress(name, task, schedule, self.progress) as progress:
                 epochs = run_epochs(
                     task, schedule, self.workers, self.seed, self.history, progress.update
                 )

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Generator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from hashlib import blake2b
 
 from threadpoolctl import threadpool_limits
@@ -40,19 +40,22 @@ def run_epochs(
     lock = threading.Lock()
     stopping = threading.Event()
 
-    def next_chunk() -> Chunk | None:
+    def next_chunk() -> tuple[Chunk, AbstractContextManager[None]] | None:
         with lock:
             start = schedule.position
             if stopping.is_set() or start >= task.size:
                 return None
             stop = schedule.position = min(start + task.chunk_size, task.size)
-        alphas = schedule.alpha(start / task.size), schedule.alpha(stop / task.size)
-        return Chunk(start, stop, *alphas, *epoch_keys(seed, len(history), start))
+            alphas = schedule.alpha(start / task.size), schedule.alpha(stop / task.size)
+            chunk = Chunk(start, stop, *alphas, *epoch_keys(seed, len(history), start))
+            return chunk, task.reserve(chunk)
 
     def work(worker: Worker) -> None:
         worker.start_epoch()
-        while chunk := next_chunk():
-            report = worker.train(chunk)
+        while reserved := next_chunk():
+            chunk, turn = reserved
+            with turn:
+                report = worker.train(chunk)
             with lock:
                 schedule.current.add(report)
 

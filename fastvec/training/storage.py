@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..data.cooccurrence import Cooccurrence
 from ..data.corpus import Corpus
 from ..data.formats.native import Contents
 from ..data.vocabulary import Vocabulary
@@ -17,10 +18,13 @@ if TYPE_CHECKING:
     from .model import BaseModel
 
 
-def fingerprint(corpus: Corpus) -> list[int]:
+def fingerprint(corpus: Corpus | Cooccurrence) -> list[int]:
     """Tells whether a schedule's position refers to this corpus. It is part of the format."""
-    tokens = json.dumps(corpus.tokens, separators=(",", ":")).encode()
-    return [len(corpus.ids), zlib.crc32(corpus.ids.data), zlib.crc32(tokens)]
+    if isinstance(corpus, Cooccurrence):
+        size, checksum, keys = corpus.nnz, corpus.checksum(), corpus.keys
+    else:
+        size, checksum, keys = len(corpus.ids), zlib.crc32(corpus.ids.data), corpus.tokens
+    return [size, checksum, zlib.crc32(json.dumps(keys, separators=(",", ":")).encode())]
 
 
 def unfinished_corpus(model: "BaseModel") -> list[int] | None:

@@ -1,6 +1,7 @@
 """What a model hands over to be trained: an epoch's work, in chunks."""
 
 from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 from .schedule import Report
@@ -42,3 +43,11 @@ class Task(ABC):
     @abstractmethod
     def workers(self, most: int) -> list[Worker]:
         """As many workers as the task has use for, up to `most`."""
+
+    def reserve(self, chunk: Chunk) -> AbstractContextManager[None]:
+        """Called for each chunk in order, one call at a time. The chunk is trained inside the
+        result, which may wait for earlier chunks on entry."""
+        return nullcontext()
+
+    def close(self) -> None:  # noqa: B027
+        """Called when training stops, for whatever reason."""

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..data.formats.files import File, reading
+from ..data.formats.files import File, read_text
 from . import search
 from .table import VectorTable
 
@@ -142,18 +142,9 @@ def _vocabulary(
 
 def _lines(file: File, encoding: str) -> tuple[str, list[tuple[int, str]]]:
     """The file's name, and its lines that are not blank, with their numbers."""
-    with reading(file) as source:
-        data = source.read_all()
-    try:
-        text = data.decode(encoding).replace("\ufeff", "")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(
-            f"{source.name}, line {line} is not {encoding} text. Name its encoding, such as "
-            'encoding="cp1252" or encoding="utf-16"'
-        ) from error
+    name, text = read_text(file, encoding)
     lines = enumerate(map(str.strip, io.StringIO(text, newline=None)), 1)
-    return source.name, [(number, line) for number, line in lines if line.strip(",;")]
+    return name, [(number, line) for number, line in lines if line.strip(",;")]
 
 
 def _pair(line: str, delimiter: str | None) -> tuple[str, str, float] | None:

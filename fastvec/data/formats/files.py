@@ -92,6 +92,20 @@ def reading(file: File) -> Iterator[Source]:
         yield Source(os.fspath(file), stream)
 
 
+def read_text(file: File, encoding: str) -> tuple[str, str]:
+    """The file's name, and all its text without any BOM."""
+    with reading(file) as source:
+        data = source.read_all()
+    try:
+        return source.name, data.decode(encoding).replace("\ufeff", "")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(
+            f"{source.name}, line {line} is not {encoding} text. Name its encoding, such as "
+            'encoding="cp1252" or encoding="utf-16"'
+        ) from error
+
+
 @contextmanager
 def writing(file: File, append: bool = False) -> Iterator[IO[bytes]]:
     """A stream whose bytes become the file only if the block ends without an error."""

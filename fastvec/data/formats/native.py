@@ -87,7 +87,7 @@ def save(file: File, contents: Contents) -> None:
     with writing(file) as stream:
         stream.write(len(text).to_bytes(8, "little") + text)
         for name in names:
-            array = np.atleast_1d(arrays[name])
+            array = arrays[name] if arrays[name].shape else arrays[name].reshape(1)
             step = max(1, PIECE_BYTES // max(1, array[:1].nbytes))
             for row in range(0, len(array), step):
                 stream.write(array[row : row + step].ravel().view(np.uint8).data)

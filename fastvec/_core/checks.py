@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+MAX_WINDOW = 1_000_000_000
+
 
 def whole(name: str, value: Any, least: int, most: float = math.inf) -> int:
     if not hasattr(value, "__index__"):

@@ -1,0 +1,31 @@
+from typing import Any, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .arrays import Counts, Ids
+
+SPARE_ROWS: int
+BATCH_TYPE: np.dtype[np.void]
+
+def longest_sentence(ids: Ids) -> int: ...
+def index_segment(
+    ids: Ids, start: int, stop: int, rows: Ids, n_rows: int, window: int
+) -> tuple[Ids, Counts, NDArray[np.uint32]]: ...
+
+@final
+class RowCounter:
+    def __init__(self, n_rows: int, weights: Counts, symmetric: bool) -> None: ...
+    def count(
+        self, words: Ids, starts: Counts, places: NDArray[np.uint32], first: int, stop: int
+    ) -> tuple[Counts, Ids, Counts]: ...
+
+def deal(
+    first: int,
+    starts: Counts,
+    columns: Ids,
+    counts: NDArray[np.float64],
+    spare: int,
+    cursors: Counts,
+    batches: NDArray[Any] | None,
+) -> float: ...

@@ -1,0 +1,81 @@
+"""Counts a corpus's pairs, a segment of the corpus at a time."""
+
+import math
+import threading
+from collections.abc import Generator
+from contextlib import ExitStack, closing
+
+import numpy as np
+
+from ..._core import pairs
+from ..._core.arrays import Counts
+from ..._core.threads import in_order
+from ..corpus import Corpus
+from ..vocabulary import Vocabulary
+from . import bands
+from .bands import Band
+from .storage import Budget
+
+INDEX_BYTES_PER_TOKEN = 8
+# A frequent word's row of one segment is a single call, which Ctrl-C has to wait for.
+MAX_SEGMENT_TOKENS = 1 << 25
+MAX_SEGMENT_VISITS = 1 << 30
+MAX_BAND_VISITS = 4 << 20
+EXACT_THROUGH_16 = math.lcm(*range(1, 17))
+
+
+def fixed_point_weights(window: int, by_distance: bool, occurrences: int) -> tuple[Counts, float]:
+    """(the whole number that a pair adds at each distance, the number that stands for 1)
+
+    Sums of whole numbers are the same in any order, so neither the budget nor the workers can
+    change a count. The scale is the largest at which a word's `occurrences` cannot overflow.
+    """
+    if not by_distance:
+        return np.ones(window + 1, np.int64), 1.0
+    most = 2 * occurrences * (1 + math.log(window))
+    scale = EXACT_THROUGH_16 * 2.0 ** math.floor(math.log2(2**62 / EXACT_THROUGH_16 / most))
+    return np.rint(scale / np.maximum(np.arange(window + 1), 1)).astype(np.int64), scale
+
+
+def count(
+    corpus: Corpus,
+    vocab: Vocabulary,
+    window: int,
+    symmetric: bool,
+    by_distance: bool,
+    budget: Budget,
+) -> list[Band]:
+    """The lower triangle of the matrix if it is `symmetric`, and otherwise all of it."""
+    ids, rows, size = corpus.ids, vocab.rows(corpus), len(vocab)
+    occurrences = np.zeros(size, np.int64)  # the vocabulary may be another corpus's
+    occurrences[rows[rows >= 0]] = corpus.counts[rows >= 0]
+    window = min(window, pairs.longest_sentence(ids))
+    weights, scale = fixed_point_weights(window, by_distance, int(occurrences.max()))
+    length = min(
+        budget.share // INDEX_BYTES_PER_TOKEN, MAX_SEGMENT_TOKENS, MAX_SEGMENT_VISITS // window
+    )
+    # A band is bounded both in the pairs that it can hold and in the time that it takes.
+    visits = occurrences * (window * (1.0 + symmetric))
+    most_pairs = np.minimum(visits, np.arange(1, size + 1) if symmetric else size)
+    work = visits * min(1, length / len(ids)) / MAX_BAND_VISITS
+    ranges = bands.cut(np.maximum(most_pairs / budget.band_pairs, work), 1)
+
+    def segment(start: int, divisor: float | None) -> Generator[Band, None, None]:
+        index = pairs.index_segment(ids, start, min(start + length, len(ids)), rows, size, window)
+        own = threading.local()
+
+        def band(span: tuple[int, int]) -> Band:
+            if not hasattr(own, "counter"):
+                own.counter = pairs.RowCounter(size, weights, symmetric)
+            starts, columns, sums = own.counter.count(*index, *span)
+            values = sums / divisor if divisor else sums.copy()
+            return Band(span[0], starts, columns.copy(), values)
+
+        yield from in_order(band, ranges, budget.workers)
+
+    with ExitStack() as stack:
+        if len(ids) <= length:
+            return bands.keep(stack.enter_context(closing(segment(0, scale))), budget)
+        starts = range(0, len(ids), length)
+        runs = (stack.enter_context(closing(segment(start, None))) for start in starts)
+        return bands.add_up(runs, size, scale, budget)

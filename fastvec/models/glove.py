@@ -1,0 +1,223 @@
+"""GloVe: weighted least squares on the logarithms of co-occurrence counts."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import InitVar, dataclass
+from typing import Any
+
+import numpy as np
+
+from .._core import checks
+from .._core.arrays import Floats, Ids, padded
+from ..data.cooccurrence import Cooccurrence, counting
+from ..data.cooccurrence.storage import Budget, Folder
+from ..data.corpus import Corpus
+from ..data.encoding import Key
+from ..data.vocabulary import Vocabulary
+from ..training.model import BaseModel, State
+from ..training.schedule import Schedule
+from ..training.storage import fingerprint
+from ..training.task import Task
+from ..vectors.keyed import KeyedVectors
+from .glove_blocks import Blocks
+from .glove_parameters import BIAS, SQUARES, Grouped, Parameters
+from .glove_task import GloVeTask
+
+LEAST_USEFUL_WEIGHT = 0.01
+COUNTING_SETTINGS = ("window", "symmetric", "distance_weighting")
+VOCABULARY_SETTINGS = ("min_count", "max_final_vocab", "max_vocab_size")
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class GloVe(BaseModel, saved_as="glove"):
+    """GloVe. `GloVe(corpus).train().wv` gives each key's word vector plus its context vector.
+
+    On one kernel target, one seed gives the same vectors for any `workers` and `memory`.
+
+    Args:
+        corpus: what `Corpus` takes, a `Cooccurrence`, or a square SciPy sparse matrix of counts.
+        keys: for a SciPy matrix, the key of each row and column.
+        vector_size: the number of dimensions.
+        x_max, power: a pair that occurs x times has the weight min(1, x / x_max) ** power.
+        epochs: passes over the pairs.
+        alpha: the first learning rate, which falls in a straight line to `min_alpha`. AdaGrad
+            lowers it further for each key.
+        window, symmetric, distance_weighting, min_count, max_final_vocab: how to count a corpus;
+            see `Cooccurrence`. Counts that are given ready are used as they are.
+        memory, temp_dir: the budget in bytes for the pairs, and where the rest of them go.
+        workers: threads. The default is every usable core.
+        preprocess, encoding: how to read the corpus; see `Corpus`.
+        progress: show or hide the progress bar. By default a terminal or notebook shows it.
+    """
+
+    keys: InitVar[Iterable[Key] | None] = None
+    window: int = 10
+    epochs: int = 15
+    alpha: float = 0.25
+    x_max: float = 10.0
+    power: float = 0.75
+    symmetric: bool = True
+    distance_weighting: bool = True
+    memory: float | None = None
+    temp_dir: Folder = None
+
+    def __post_init__(self, *given: Any) -> None:
+        *sources, keys = given
+        self._parameters: Parameters | Grouped = Parameters.untrained(0, 1, 0)
+        if keys is not None:
+            if not any(map(_is_sparse, sources)):
+                raise TypeError("keys= names the rows of a SciPy sparse matrix: give one with it")
+            options: dict[str, Any] = {"memory": self.memory, "temp_dir": self.temp_dir}
+            sources = [
+                Cooccurrence.from_scipy(source, keys, **options) if _is_sparse(source) else source
+                for source in sources
+            ]
+        super().__post_init__(*sources)
+
+    @property
+    def wv(self) -> KeyedVectors:
+        """Word vector plus context vector. A model that has a corpus but never trained does now."""
+        wv = super().wv
+        if self._state is State.RUNNING:
+            self._write_sums()
+        return wv
+
+    @property
+    def average_wv(self) -> KeyedVectors:
+        """A copy of the mean of each key's word vector and context vector: half of `wv`."""
+        half = self.wv.vectors[: len(self.vocab)] / np.float32(2)
+        return KeyedVectors.from_arrays(self.vocab.keys, half, self.vocab.counts.copy())
+
+    @property
+    def biases(self) -> Floats:
+        """A copy of the biases: row 0 has each key's as a word, and row 1 as a context."""
+        self._ensure_trained()
+        return self._parameters.in_order().states[..., BIAS].copy()
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        self.x_max = checks.number("x_max", self.x_max)
+        if self.x_max <= 0:
+            raise ValueError(f"x_max={self.x_max:g}: give a number above 0")
+        self.power = checks.number("power", self.power, 0)
+        self.symmetric = checks.flag("symmetric", self.symmetric)
+        self.distance_weighting = checks.flag("distance_weighting", self.distance_weighting)
+        self.temp_dir = None if self.temp_dir is None else os.fspath(self.temp_dir)
+        self._budget()
+
+    def _budget(self) -> Budget:
+        return Budget(self.memory, self.temp_dir, self.workers)
+
+    # Reading: ready counts stand wherever a corpus can
+
+    def _read(self, source: Any) -> Corpus | Cooccurrence:
+        if _is_sparse(source):
+            raise TypeError(
+                "a matrix needs the keys of its rows: write GloVe(matrix, keys=keys), or give "
+                "Cooccurrence.from_scipy(matrix, keys)"
+            )
+        if not isinstance(source, Cooccurrence):
+            return super()._read(source)  # type: ignore[no-any-return]
+        return source
+
+    def _read_again(self, source: Any) -> Corpus | Cooccurrence:
+        new, old = self._read(source), self._corpus
+        if isinstance(new, Corpus) and isinstance(old, Corpus):
+            return super()._read_again(new)  # type: ignore[no-any-return]
+        return old if type(old) is type(new) and fingerprint(old) == fingerprint(new) else new
+
+    def _vocabulary(self, corpus: Corpus | Cooccurrence) -> Vocabulary:
+        if isinstance(corpus, Corpus):
+            return super()._vocabulary(corpus)
+        # Counts that are already made cannot follow a setting, so it must not pass in silence.
+        for name in (*COUNTING_SETTINGS, *VOCABULARY_SETTINGS, "preprocess"):
+            wanted = getattr(self, name)
+            if wanted != getattr(GloVe, name) and not _agrees(corpus, name, wanted):
+                raise ValueError(
+                    f"{name}={wanted!r} does not describe these counts, which are already made: "
+                    "leave it out, or give the corpus itself"
+                )
+        for name in COUNTING_SETTINGS if corpus.window else ():
+            setattr(self, name, getattr(corpus, name))
+        return Vocabulary(list(corpus.keys), corpus.vocab.counts.copy())
+
+    def _rows(self, vocab: Vocabulary, corpus: Corpus | Cooccurrence) -> Ids:
+        if isinstance(corpus, Corpus):
+            return vocab.rows(corpus)
+        return np.array([vocab.key_to_index.get(key, -1) for key in corpus.keys], np.int32)
+
+    # Training
+
+    def _bytes_needed(self, vocab: Vocabulary) -> int:
+        """`wv`, and the two matrices twice over while they are being grouped."""
+        return 4 * len(vocab) * (3 * self.vector_size + 2 * padded(self.vector_size))
+
+    def _allocate(self, vocab: Vocabulary) -> KeyedVectors:
+        start = self._parameters = Parameters.untrained(len(vocab), self.vector_size, self.seed)
+        sums = start.words + start.contexts
+        return KeyedVectors.from_arrays(list(vocab.keys), sums, vocab.counts)
+
+    def _task(self, corpus: Corpus | Cooccurrence, rows: Ids) -> Task:
+        sums, budget = self._word_matrix(), self._budget()
+        if isinstance(corpus, Corpus):
+            bands = counting.count(
+                corpus, self.vocab, self.window, self.symmetric, self.distance_weighting, budget
+            )
+            blocks = Blocks(Cooccurrence.from_bands(self.vocab, bands, self.symmetric), budget)
+            del bands  # they are quick to count again, and large to keep
+        else:
+            self._check_scale(corpus)
+            blocks = Blocks(corpus.renumbered(self.vocab, rows, budget), budget)
+        if not (isinstance(self._parameters, Grouped) and self._parameters.groups == blocks.groups):
+            self._parameters = Grouped(self._parameters.in_order(), blocks.groups)
+        self._parameters.start_biases(blocks.mean_log)
+        self._parameters.adopt_sums(sums)
+        return GloVeTask(blocks, self._parameters, self.x_max, self.power)
+
+    def _check_scale(self, counts: Cooccurrence) -> None:
+        """Probabilities in place of counts would leave the vectors as they started."""
+        largest = max(band.values[:].max(initial=0) for band in counts.bands)
+        if min(1, largest / self.x_max) ** self.power < LEAST_USEFUL_WEIGHT:
+            raise ValueError(
+                f"the largest count is {largest:.3g}, so with x_max={self.x_max:g} every pair has "
+                "a weight near 0 and nothing would be learned: give raw counts, or lower x_max"
+            )
+
+    def _run(self, task: Task, schedule: Schedule) -> None:
+        try:
+            super()._run(task, schedule)
+        finally:
+            self._write_sums()
+
+    def _write_sums(self) -> None:
+        assert isinstance(self._parameters, Grouped)
+        self._parameters.write_sums(self._word_matrix())
+
+    # Saving
+
+    def _matrices(self) -> dict[str, Floats]:
+        return self._parameters.in_order()._asdict() if len(self.vocab) else {}
+
+    def _set_matrices(self, matrices: dict[str, Floats]) -> None:
+        if len(self.vocab):
+            saved = self._parameters = Parameters(**matrices)
+            shape = len(self.vocab), self._wv.vector_size
+            if [array.shape for array in saved] != [shape, shape, (2, len(self.vocab), 2)]:
+                raise ValueError(f"the matrices do not fit {shape[0]:,} keys by {shape[1]}")
+            if not (saved.states[..., SQUARES] > 0).all():
+                raise ValueError("an AdaGrad sum is not above 0")
+
+    def _context_matrix(self) -> Floats:
+        return self._parameters.in_order().contexts
+
+
+def _is_sparse(source: object) -> bool:
+    return hasattr(source, "tocsr")  # without waiting for SciPy to load
+
+
+def _agrees(counts: Cooccurrence, name: str, value: Any) -> bool:
+    if name == "min_count":
+        return bool(value <= counts.vocab.counts.min())
+    if name in VOCABULARY_SETTINGS:
+        return bool(value >= len(counts.vocab))
+    return bool(value == getattr(counts, name))
