@@ -27,6 +27,7 @@ static void masked_store(float *p, simde__mmask16 mask, __m512 v) {
 #endif
 
 #include "cosine.h"
+#include "glove_rows.h"
 #include "rows.h"
 
 static float *take(ptrdiff_t n) {
@@ -60,5 +61,16 @@ int main(int argc, char **argv) {
     batch_scatter(tight_rows + 2, weights, batch, width, dim), give(tight, 8 * dim);
     update(batch + width, batch, padded_rows, weights, 8, dim);
     give(padded, 8 * width), give(batch + width, width);
+
+    /* GloVe's step on 7 partners, whose (bias, squares) are in reverse order. */
+    int32_t partners[8] = {7, 6, 5, 4, 3, 2, 1, 0};
+    float *held = batch + 2 * width, scores[8], pulls[8], pushes[8], states[16];
+    for (int j = 0; j < 16; j++) states[j] = j % 2 ? 2.0f : weights[16 + j];
+    out[0] = few_dots(scores, held, padded_rows, 7, dim), give(out, 1), give(scores, 7);
+    least_squares_steps(pulls, pushes, out, states, partners, weights, weights + 8, 7, 0.5f, 0.25f,
+                        0.75f, 0.5f, 0.2f);
+    give(out, 4), give(states, 16);
+    exchange(held, 0.5f, padded_rows, pulls, pushes, 7, dim);
+    give(padded, 8 * width), give(held, width);
     return 0;
 }

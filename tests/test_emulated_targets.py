@@ -35,6 +35,20 @@ def command(request, tmp_path_factory):
     return [*emulator, program]
 
 
+def glove_step(rows, held, numbers):
+    logs, scores, biases = numbers[:8], numbers[8:16], numbers[30:15:-2]
+    weights = np.minimum(1, np.exp(logs - 0.25)) ** 0.75 * (np.arange(8) < 7)
+    errors = logs - scores - 0.5 - biases
+    pulls = weights * errors
+    pushes = np.minimum(weights * 0.5 / np.sqrt(2 + pulls**2), 0.2) * errors
+    return {
+        "few_dots": [held @ held, *rows[:7] @ held],
+        "least_squares_steps: sums": [pulls.sum(), pulls @ pulls, pulls @ errors, weights.sum()],
+        "least_squares_steps: states": np.column_stack([biases + pushes, 2 + pulls**2])[::-1],
+        "exchange": [*(rows + np.outer(pushes, held)), held + 0.5 * pulls @ rows],
+    }
+
+
 @pytest.mark.parametrize("dim", [1, 2, 3, 7, 16, 35, 64, 100, 300, 1000])
 def test_row_operations(command, rng, dim):
     width = -(-dim // 16) * 16
@@ -66,6 +80,7 @@ def test_row_operations(command, rng, dim):
         "divide_by_roots, add_scaled, batch_scatter": moved,
         "update": [*(padded + np.outer(weights[:8], batch[0])), batch[1] + weights[:8] @ padded],
     }
+    expected |= glove_step(np.array(expected["update"][:8]), batch[2], weights)
     results = np.frombuffer(output.stdout, np.float32)
     for name, values in expected.items():
         result, results = np.split(results, [np.size(values)])
