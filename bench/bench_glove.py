@@ -1,0 +1,157 @@
+"""GloVe from a text file to vectors, against Stanford's four programs.
+
+python bench/bench_glove.py --stanford GloVe/build --word-pairs FOLDER
+"""
+
+import argparse
+import subprocess
+import tempfile
+from itertools import islice
+from pathlib import Path
+
+import corpora
+import numpy as np
+import quality
+from harness import Measurement, measure, print_header, print_row, stopwatch
+
+from fastvec import Cooccurrence, GloVe
+
+WINDOW, X_MAX, POWER, EPOCHS, MIN_COUNT = 10, 10, 0.75, 15, 5
+SWEEP = [{"x_max": x} for x in (3, 5, 10, 30, 100)] + [{"alpha": a} for a in (0.1, 0.15, 0.2, 0.4)]
+
+
+def run_program(command: list[object], source: Path, target: Path) -> None:
+    with source.open("rb") as stdin, target.open("wb") as stdout, stopwatch():
+        subprocess.run(
+            list(map(str, command)),
+            stdin=stdin,
+            stdout=stdout,
+            stderr=subprocess.DEVNULL,
+            cwd=target.parent,
+            check=True,
+        )
+
+
+def run_stanford(
+    build: Path, corpus: Path, folder: Path, dim: int, workers: int
+) -> list[Measurement]:
+    """Its fastest mode: memory for everything, no progress output, and binary vectors only."""
+    vocab, counts, shuffled = (folder / name for name in ("vocab.txt", "counts", "shuffled"))
+    training = ["-input-file", shuffled, "-vocab-file", vocab, "-save-file", "vectors"]
+    training += ["-vector-size", dim, "-x-max", X_MAX, "-alpha", POWER, "-iter", EPOCHS]
+    stages = [
+        ("vocab_count", ["-min-count", MIN_COUNT], corpus, vocab),
+        ("cooccur", ["-memory", 4, "-vocab-file", vocab, "-window-size", WINDOW], corpus, counts),
+        ("shuffle", ["-memory", 4, "-seed", 1], counts, shuffled),
+        (
+            "glove",
+            [*training, "-threads", workers, "-binary", 1, "-seed", 1],
+            vocab,
+            folder / "log",
+        ),
+    ]
+    return [
+        measure(run_program, [build / program, "-verbose", 0, *options], source, target)
+        for program, options, source, target in stages
+    ]
+
+
+def run_fastvec(corpus: Path, folder: Path, **settings: float) -> tuple:
+    """(seconds in the epochs, keys, words, contexts, biases)"""
+    fixed = {"window": WINDOW, "x_max": X_MAX, "epochs": EPOCHS, "min_count": MIN_COUNT}
+    with stopwatch():
+        model = GloVe(corpus, power=POWER, progress=False, **fixed | settings).train()
+        model.wv.save_word2vec_format(folder / "fastvec.bin", binary=True)
+    contexts = model.context_wv.vectors
+    seconds = sum(epoch.seconds for epoch in model.history)
+    return seconds, model.vocab.keys, model.wv.vectors - contexts, contexts, model.biases
+
+
+def final_cost(matrix, words: np.ndarray, contexts: np.ndarray, biases: np.ndarray) -> float:
+    """The mean of f(x) * error^2 / 2 after training. Each system's own figure is a running mean,
+    which depends on the order of its pairs."""
+    total = 0.0
+    for i, word in enumerate(words):
+        row = slice(*matrix.indptr[i : i + 2])
+        j, x = matrix.indices[row], matrix.data[row]
+        errors = contexts[j] @ word + biases[0, i] + biases[1, j] - np.log(x)
+        total += np.minimum(1, x / X_MAX) ** POWER @ errors**2
+    return total / 2 / matrix.nnz
+
+
+def compare(corpus: Path, folder: Path, options: argparse.Namespace) -> None:
+    dim, workers = options.vector_size, options.workers
+
+    def ours(**settings: float) -> Measurement:
+        return measure(run_fastvec, corpus, folder, vector_size=dim, workers=workers, **settings)
+
+    runs = [ours(), ours()]  # on both sides of the peer's long run, in case the machine drifts
+    stages = run_stanford(options.stanford.resolve(), corpus, folder, dim, workers)
+    runs += [ours(), ours(), ours()]
+    median = sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
+    results = {"fastvec": median, "fastvec, memory=1e8": ours(memory=1e8)}
+
+    theirs = Cooccurrence.from_stanford(folder / "counts", folder / "vocab.txt")
+    counts = Cooccurrence(corpus, window=WINDOW, min_count=MIN_COUNT)
+    order = [theirs.vocab.key_to_index[key] for key in counts.keys]  # ties are broken differently
+    matrix, expected = counts.to_scipy(), theirs.to_scipy()[order][:, order].sorted_indices()
+    if (matrix.astype(bool) != expected.astype(bool)).nnz:
+        raise SystemExit("the pairs are not Stanford's")
+    print(f"\n{corpus.name}: {len(order):,} keys and {counts.nnz:,} pairs, the same as Stanford's.")
+    print(f"Counts differ by at most {abs(matrix.data / expected.data - 1).max():.0e}, relative.")
+    print("fastvec's runs:", ", ".join(f"{run.seconds:.2f}" for run in runs), "s")
+
+    saved = np.fromfile(folder / "vectors.bin").reshape(2, -1, dim + 1)[:, order]
+    total, counting = (sum(stage.seconds for stage in part) for part in (stages, stages[:-1]))
+    peak = max(stage.peak_mb for stage in stages)
+
+    def report(name: str, seconds: float, outside: float, peak_mb: float, *learned) -> None:
+        scores = quality.word_scores(counts.keys, learned[0] + learned[1], options.word_pairs)
+        print_row(
+            name,
+            f"{seconds:.2f} ({total / seconds:.1f}x)",
+            f"{outside:.2f} ({counting / outside:.1f}x)",
+            f"{peak_mb:,.0f}",
+            f"{final_cost(matrix, *learned):.4f}",
+            *(f"{score:.3f}" for score in scores),
+        )
+
+    print_header(
+        "System", "Seconds", "Of that, counting", "Peak MB", "Cost", "Similarity", "Analogy"
+    )
+    report("Stanford", total, counting, peak, *saved[..., :dim], saved[..., dim])
+    for name, run in results.items():
+        training, _, *learned = run.result
+        report(name, run.seconds, run.seconds - training, run.peak_mb, *learned)
+
+
+def sweep(corpus: Path, folder: Path, options: argparse.Namespace) -> None:
+    print_header("Setting", "Similarity", "Analogy")
+    for setting in SWEEP:
+        sizes = {"vector_size": options.vector_size, "workers": options.workers}
+        _, keys, words, contexts, _ = run_fastvec(corpus, folder, **sizes, **setting)
+        scores = quality.word_scores(keys, words + contexts, options.word_pairs)
+        print_row("`{}={}`".format(*next(iter(setting.items()))), *(f"{s:.3f}" for s in scores))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    job = parser.add_mutually_exclusive_group(required=True)
+    job.add_argument("--stanford", type=Path, help="the build folder of Stanford GloVe")
+    job.add_argument("--sweep", action="store_true", help="score other x_max and alpha instead")
+    parser.add_argument("--word-pairs", type=Path, help="a folder of word similarity sets")
+    parser.add_argument("--lines", type=int, help="use only this many lines of the corpus")
+    parser.add_argument("--vector-size", type=int, default=100)
+    parser.add_argument("--workers", type=int, default=2)
+    options = parser.parse_args()
+    corpus = corpora.dictionary()
+    if options.lines:
+        with corpus.open(encoding="utf-8") as file:
+            lines = map(str.rstrip, islice(file, options.lines))
+            corpus = corpora.cached(f"dictionary-{options.lines}.txt", lines)
+    with tempfile.TemporaryDirectory() as folder:
+        (sweep if options.sweep else compare)(corpus, Path(folder), options)
+
+
+if __name__ == "__main__":
+    main()
