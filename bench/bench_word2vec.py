@@ -143,6 +143,11 @@ class Bench:
             self.against_gensim(f"{name}, 300 equal keys (precision)", self.seeds, sg=sg, **equal)
 
 
+def print_comparison_header() -> None:
+    columns = ["Peak MB", "Similarity", "Analogy"]
+    print_header("Job", "fastvec, s", "Peer, s", "Ratio", *(f"{c}, ours / peer" for c in columns))
+
+
 def compare(name: str, ours: Measurement, peer: Measurement) -> None:
     print_row(
         name,
@@ -172,8 +177,7 @@ def main() -> None:
         options.seeds,
         options.pword2vec,
     )
-    columns = ["Peak MB", "Similarity", "Analogy"]
-    print_header("Job", "fastvec, s", "Peer, s", "Ratio", *(f"{c}, ours / peer" for c in columns))
+    print_comparison_header()
     for group in options.only:
         getattr(bench, group)()
 

@@ -90,7 +90,18 @@ class Softmax:
         return gradients, -(counts * np.log(probabilities)).sum()
 
 
-def train(inputs, objectives, words, spans, alphas, skipgram, mean, batch=BATCH, most_targets=16):
+def train(
+    inputs,
+    objectives,
+    words,
+    spans,
+    alphas,
+    skipgram,
+    mean,
+    batch=BATCH,
+    most_targets=16,
+    locks=None,
+):
     """Trains `inputs` and the objectives in place. Returns (loss, predictions)."""
     loss = predictions = 0
     for i in range(0, len(spans), batch):
@@ -98,9 +109,9 @@ def train(inputs, objectives, words, spans, alphas, skipgram, mean, batch=BATCH,
         at = np.arange(first.min(), end.max())[:, None]
         context = ((first <= at) & (at < end) & (at != centre)).astype(float)
         whole = words[at[:, 0]], context
-        middle = words[centre], np.eye(len(centre))
+        middle = words[centre], np.diag(context.any(axis=0)).astype(float)
         (sources, uses), (targets, predicts) = (middle, whole) if skipgram else (whole, middle)
-        shares = uses / uses.sum(axis=0)
+        shares = uses / np.maximum(uses.sum(axis=0), 1)
         count, parts = len(targets), []
         while count:  # as few steps as will do, of even sizes
             size = -(-count // -(-count // most_targets))
@@ -113,6 +124,7 @@ def train(inputs, objectives, words, spans, alphas, skipgram, mean, batch=BATCH,
                 gradients, part_loss = objective.predict(
                     hidden, targets[part], predicts[part], alphas(i, len(centre))
                 )
-                np.add.at(inputs, sources, (uses if mean else shares) @ gradients)
+                updates = (uses if mean else shares) @ gradients
+                np.add.at(inputs, sources, updates * (1 if locks is None else locks[sources, None]))
                 loss += part_loss
     return loss, predictions

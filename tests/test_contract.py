@@ -118,7 +118,7 @@ def test_a_corpus_given_twice_is_trained_twice_with_a_warning(make, topics):
 def test_a_refused_call_changes_nothing(make, topics):
     model = make(topics, epochs=1).train()
     before = model.wv.vectors.copy()
-    with pytest.raises(ValueError, match="nothing to learn"):
+    with pytest.warns(UserWarning, match="learned nothing.*update=True"):
         model.train([["unknown", "words"]])
     with pytest.raises(ValueError, match="empty"):
         model.build_vocab([])

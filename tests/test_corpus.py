@@ -19,7 +19,7 @@ from xopen import xopen
 from fastvec import Corpus
 from fastvec.data import objects, text
 from fastvec.data.preprocess import words
-from fastvec.data.vocabulary import Vocabulary
+from fastvec.data.vocabulary import Selection, Vocabulary
 
 SENTENCES = [["the", "café", "is", "open"], ["<unk>", "</s>", "the", "end"], ["naïve", "the"]]
 CLEAN = "".join(" ".join(sentence) + "\n" for sentence in SENTENCES)
@@ -274,9 +274,11 @@ def test_the_vocabulary_is_exactly_the_most_frequent(rng):
     sentences = rng.zipf(1.3, size=(2000, 10))
     counts = Counter(sentences.ravel().tolist())
     corpus = Corpus(sentences)
-    capped = Vocabulary.from_corpus(corpus, 1, 100)
+    capped = Vocabulary.from_corpus(corpus, Selection(1, 100))
     assert list(zip(capped.keys, capped.counts, strict=True)) == counts.most_common(100)
-    assert set(Vocabulary.from_corpus(corpus, 3)) == {k for k, n in counts.items() if n >= 3}
+    assert set(Vocabulary.from_corpus(corpus, Selection(3))) == {
+        k for k, n in counts.items() if n >= 3
+    }
 
 
 def test_ids_are_checked_before_the_kernels_trust_them():

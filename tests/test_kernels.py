@@ -1,5 +1,7 @@
 """Every kernel target against the equations."""
 
+import itertools
+
 import equations
 import numpy as np
 import pytest
@@ -17,24 +19,36 @@ DIMENSIONS = [1, 7, 32, 100, 300, 1000]
 KEY = 12345
 
 
-def replica(kernel, matrix, dim, hot=(), loads=0.0):
-    hot = np.array(hot, np.int32)
-    slots = np.full(hot.max(initial=-1) + 2, -1, np.int32)
-    slots[hot] = np.arange(len(hot))
-    view = kernel.Replica(matrix, dim, hot, slots, np.full(len(hot), loads, np.float32))
+def replica(kernel, matrix, dim, hot=(), loads=0.0, claims=False):
+    hot, by_row = np.array(hot, np.int32), np.zeros(len(matrix), np.float32)
+    by_row[hot] = loads
+    view = kernel.Replica(matrix, dim, hot, by_row, claims)
     view.pull()
+    view.spectrum(0, True)
     return view
 
 
-def make_windows(rng, window):
+def make_windows(rng, window, *sides):
     sentences = [[*rng.integers(SIZE, size=length), -1] for length in (1, 2, 45, 1, 9, 3)]
     ids = np.concatenate(sentences).astype(np.int32)
     table = sampling.sampling_table(np.arange(SIZE, dtype=np.int32), np.ones(SIZE))
-    return windows(ids, 0, len(ids), table, window, True, KEY)
+    return windows(ids, 0, len(ids), table, window, True, KEY, *sides)
 
 
-def check(kernel, rng, dim, objectives, skipgram, mean=True, window=5, hot=()):
-    words, spans = make_windows(rng, window)
+def check(
+    kernel,
+    rng,
+    dim,
+    objectives,
+    skipgram,
+    mean=True,
+    window=5,
+    hot=(),
+    claims=False,
+    locks=None,
+    sides=(),
+):
+    words, spans = make_windows(rng, window, *sides)
     inputs = (rng.standard_normal((SIZE, dim)) / dim**0.25).astype(np.float32)
     matrices = {
         name: padded_rows(rng.standard_normal((SIZE, dim)) / dim**0.25, SIZE, dim)
@@ -42,9 +56,11 @@ def check(kernel, rng, dim, objectives, skipgram, mean=True, window=5, hot=()):
     }
     expected = {name: matrix[:, :dim].astype(float) for name, matrix in matrices.items()}
     expected_inputs = inputs.astype(float)
-    views = {name: replica(kernel, matrix, dim, hot) for name, matrix in matrices.items()}
-    views["inputs"] = replica(kernel, inputs, dim, hot)
-    shape = skipgram, mean, 2 * window
+    views = {
+        name: replica(kernel, matrix, dim, hot, 0, claims) for name, matrix in matrices.items()
+    }
+    views["inputs"] = replica(kernel, inputs, dim, hot, 0, claims)
+    shape = skipgram, mean, 2 * window, locks
     rates = np.linspace(0.02, 0.01, len(spans), endpoint=False)
 
     if objectives == ["softmax"]:
@@ -67,9 +83,13 @@ def check(kernel, rng, dim, objectives, skipgram, mean=True, window=5, hot=()):
     loss, _, predictions = trainer.train(words, spans, 0.02, 0.01, KEY, 1)
     for view in views.values():
         view.merge(view, 0, 0, 1)
+    if claims:
+        assert np.array_equal(inputs, expected_inputs)
+        for view, part in itertools.product(views.values(), range(3)):
+            view.add_changes(part, 3)
     before = expected_inputs.copy()
     expected_sums = equations.train(
-        expected_inputs, oracles, words, spans, skipgram=skipgram, mean=mean, **options
+        expected_inputs, oracles, words, spans, skipgram=skipgram, mean=mean, locks=locks, **options
     )
     assert np.abs(expected_inputs - before).max() > 0.01
     assert_allclose(inputs, expected_inputs, atol=2e-4)
@@ -97,6 +117,22 @@ def test_both_objectives_with_private_rows(kernel, rng, skipgram, window):
     check(kernel, rng, 20, ["negative", "hs"], skipgram, window=window, hot=[0, 3, 17, 39])
 
 
+@pytest.mark.parametrize("skipgram", [True, False])
+@pytest.mark.parametrize("objectives", [["negative", "hs"], ["softmax"]])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"claims": True},
+        {"locks": np.arange(SIZE, dtype=np.float32) % 3 / 2},
+        {"sides": (True, False)},
+        {"sides": (False, True)},
+    ],
+)
+def test_claims_locks_and_one_sided_windows(kernel, rng, skipgram, objectives, options):
+    hot = range(SIZE if objectives == ["softmax"] else 2)
+    check(kernel, rng, 20, objectives, skipgram, hot=hot, **options)
+
+
 def test_cbow_sum(kernel, rng):
     check(kernel, rng, 20, ["negative"], skipgram=False, mean=False)
 
@@ -115,7 +151,7 @@ def test_shared_negatives_give_the_textbook_expected_gradient(kernel, rng, skipg
     inputs, outputs = np.ones((SIZE, 1), np.float32), padded_rows(None, SIZE, 1)
     plan = negatives.plan(noise, 5, skipgram, 16)
     objective = kernel.NegativeSampling(replica(kernel, outputs, 1), *plan)
-    trainer = kernel.Trainer(replica(kernel, inputs, 1), [objective], skipgram, True, 10)
+    trainer = kernel.Trainer(replica(kernel, inputs, 1), [objective], skipgram, True, 10, None)
     *_, predictions = trainer.train(words, spans, 1e-9, 1e-9, KEY, 1)
     drawn = -outputs[1:, 0] / (1e-9 / 2)
     assert_allclose(drawn, 5 * predictions * noise[1:], rtol=0.08)
@@ -141,7 +177,9 @@ def test_merging_damps_each_direction_by_its_curvature(kernel, rng):
         view = replica(kernel, matrix, dim, *hot)
         outputs = replica(kernel, padded_rows(nodes, SIZE, dim), dim)
         objective = kernel.HierarchicalSoftmax(outputs, *tables.huffman_tree(COUNTS)[:2])
-        kernel.Trainer(view, [objective], True, True, 10).train(words, spans, 0.02, 0.02, KEY, 1)
+        kernel.Trainer(view, [objective], True, True, 10, None).train(
+            words, spans, 0.02, 0.02, KEY, 1
+        )
         return view
 
     alone, shared = start.copy(), start.copy()

@@ -233,3 +233,26 @@ def test_one_long_sentence_does_not_slow_the_learning_of_the_rest(topics):
     unknown = [f"rare{i}" for i in range(30_000)]
     model = Word2Vec([*topics, unknown], window=10**6, sg=1, softmax=True, vector_size=16)
     assert topic_accuracy(model.wv) == 1
+
+
+@each_model
+def test_scores_are_log_probabilities(topics, sg):
+    model = Word2Vec(topics, sg=sg, hs=1, vector_size=16, window=1)
+    same, mixed, lone = model.score([["3_0", "?", "3_1"], ["3_0", "7_1"], ["3_0"]])
+    assert mixed < same < lone == 0
+    # With zero vectors but one, a pair's score is log P(key | that one) plus a known constant.
+    model.wv.vectors[1:] = 0
+    first, *others = keys = model.wv.index_to_key
+    depth = np.diff(tables.huffman_tree(model.vocab.counts)[0])[0]
+    scores = [*model.score([[first, key] for key in others]) + depth * np.log(2)]
+    assert np.exp([*scores, model.score([[first, first]])[0] / 2]).sum() == pytest.approx(1, 1e-4)
+    assert model.syn1.shape == model.syn1neg.shape == (len(keys), 16)
+    with pytest.raises(RuntimeError, match="hs=1"):
+        Word2Vec(topics).score(topics)
+
+
+def test_reset_from(topics):
+    model, other = Word2Vec(workers=1, vector_size=8), Word2Vec(topics, epochs=1).train()
+    model.reset_from(other)
+    expected = Word2Vec(topics, workers=1, vector_size=8)
+    assert np.array_equal(model.train().syn1neg, expected.syn1neg)

@@ -13,10 +13,11 @@ STEP_TARGETS: int
 
 @final
 class Replica:
-    def __init__(self, matrix: Floats, dim: int, hot: Ids, slots: Ids, loads: Floats) -> None: ...
+    def __init__(self, matrix: Floats, dim: int, hot: Ids, loads: Floats, claims: bool) -> None: ...
     def pull(self) -> None: ...
-    def spectrum(self, iterations: int) -> tuple[float, float]: ...
+    def spectrum(self, iterations: int, afresh: bool = False) -> tuple[float, float]: ...
     def merge(self, partner: Replica, top: float, rest: float, least: float) -> None: ...
+    def add_changes(self, part: int, parts: int) -> None: ...
 
 @disjoint_base
 class Objective:
@@ -47,6 +48,7 @@ class Trainer:
         skipgram: bool,
         mean: bool,
         widest: int,
+        locks: Floats | None,
     ) -> None: ...
     def train(
         self,
@@ -67,6 +69,7 @@ class SoftmaxTrainer(Trainer):
         skipgram: bool,
         mean: bool,
         widest: int,
+        locks: Floats | None,
         windows: int,
     ) -> None: ...
 

@@ -47,6 +47,10 @@ cdef class Objective:
     cdef void expect(self, Batch* batch, int32_t word) noexcept nogil:
         """Says that this word will soon be a target."""
 
+    cdef void claim(self, const int32_t* words, Py_ssize_t n) noexcept nogil:
+        """Makes the rows that predict these words private."""
+        self.outputs.claim_all(words, n)
+
     cdef void predict(self, Batch* batch) noexcept nogil:
         """Trains the output rows, and sets the batch's gradients."""
 
@@ -102,6 +106,7 @@ cdef class NegativeSampling(Objective):
         cdef Py_ssize_t i, word, size = DRAW + 2 * self.lead
         cdef float** stream = self.stream
         cdef RowMap outputs = self.outputs.rows
+        cdef bint claims = self.outputs.claims
         cdef const uint32_t* column
         cdef Py_ssize_t columns = self.alias.shape[0]
         cdef uint64_t key = self.key, first = self.drawn - kept
@@ -111,8 +116,11 @@ cdef class NegativeSampling(Objective):
         for i in range(kept, size):
             column = &self.alias[at, 0]
             word = column[1 + (random_bits(key, first + i) >> 32 >= column[0])]
+            if claims:
+                self.outputs.claim(word)
             stream[i] = find_row(&outputs, word)
             at = at + 1 if at + 1 < columns else 0
+        self.outputs.fetch()
         self.cursor, self.drawn = 0, first + size
 
     cdef void start(self, uint64_t key) noexcept nogil:
@@ -192,6 +200,13 @@ cdef class HierarchicalSoftmax(Objective):
         cdef Py_ssize_t at
         for at in range(self.starts[word] + TREE_TOP, self.starts[word + 1]):
             need_soon(batch, find_row(&self.outputs.rows, self.turns[at] >> 1))
+
+    cdef void claim(self, const int32_t* words, Py_ssize_t n) noexcept nogil:
+        cdef Py_ssize_t i, at
+        for i in range(n):
+            for at in range(self.starts[words[i]], self.starts[words[i] + 1]):
+                self.outputs.claim(self.turns[at] >> 1)
+        self.outputs.fetch()
 
     cdef void predict(self, Batch* batch) noexcept nogil:
         cdef Py_ssize_t b, j, at, n

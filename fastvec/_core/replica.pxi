@@ -7,7 +7,7 @@
 
 cimport cython
 from libc.math cimport sqrtf
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy
 
 from .prefetch cimport prefetch_row
@@ -15,6 +15,10 @@ from .prefetch cimport prefetch_row
 import numpy as np
 
 from .arrays import aligned_zeros, padded
+
+
+cdef enum:
+    ROWS_EARLY = 6  # how far ahead of a loop over rows they are prefetched
 
 
 cdef struct RowMap:
@@ -47,45 +51,87 @@ cdef float normalize_into(float* unit, const float* x, Py_ssize_t dim) noexcept 
 cdef class Replica:
     """The first `dim` columns of `matrix`, with private copies of the rows listed in `hot`.
 
-    slots[row] is the row's place in `hot`, or -1. Its last entry, -1, serves all later rows:
-    hot rows mostly come first, which keeps the table small enough to stay in cache.
-    `loads` says how hard the other workers train each hot row during one chunk.
+    `loads` says how hard the other workers train each row during one chunk. A replica that
+    `claims` also copies every other row that it is to touch, and writes to the shared matrix
+    only in `add_changes`: that makes training deterministic.
     """
 
     cdef float[:, ::1] shared, private, merged, axes, work
-    cdef const int32_t[::1] hot, slots
+    cdef int32_t[::1] held  # the row of each private copy: the hot ones, then those claimed
+    # Each row's place in `held`, or -1. The last entry serves all later rows: hot rows mostly
+    # come first, which keeps the table small enough to stay in cache.
+    cdef int32_t[::1] slots
     cdef const float[::1] loads
     cdef RowMap rows
-    cdef Py_ssize_t dim
+    cdef Py_ssize_t dim, n_hot, n_held, n_fetched
+    cdef bint claims
+    cdef char[128] apart  # keeps what another worker writes off these cache lines
 
-    def __init__(self, matrix, Py_ssize_t dim, hot, slots, loads):
-        self.shared, self.dim, self.hot, self.slots, self.loads = matrix, dim, hot, slots, loads
-        self.private = aligned_zeros(max(len(hot), 1), padded(dim))
+    def __init__(self, matrix, Py_ssize_t dim, hot, loads, bint claims):
+        self.shared, self.dim, self.loads, self.claims = matrix, dim, loads, claims
+        self.n_hot = self.n_held = self.n_fetched = len(hot)
+        # Memory is committed only as rows are claimed.
+        room = len(matrix) if claims else len(hot)
+        self.private = aligned_zeros(room + 1, padded(dim))
+        self.held = np.zeros(room + ROWS_EARLY + 1, np.int32)
+        np.asarray(self.held)[:len(hot)] = hot
+        self.slots = np.full(room if claims else hot.max(initial=-1) + 2, -1, np.int32)
+        np.asarray(self.slots)[hot] = np.arange(len(hot))
         self.merged = aligned_zeros(len(hot), padded(dim))  # each copy as the last merge left it
         self.axes, self.work = aligned_zeros(2, 2, padded(dim))
-        np.asarray(self.axes)[:, :dim] = np.cos(np.outer([1, 2], np.arange(dim))) / dim**0.5
         self.rows = RowMap(
             <size_t>&self.shared[0, 0], self.shared.strides[0],
             <size_t>&self.private[0, 0], self.private.strides[0],
             &self.slots[0], self.slots.shape[0] - 1,
         )
 
+    cdef inline float* shared_row(self, Py_ssize_t slot) noexcept nogil:
+        """The original of a private copy, for loops that go through them in order."""
+        prefetch_row(&self.shared[self.held[slot + ROWS_EARLY], 0], self.dim)
+        return &self.shared[self.held[slot], 0]
+
     cdef inline void copy_row(self, Py_ssize_t slot) noexcept nogil:
-        memcpy(&self.private[slot, 0], &self.shared[self.hot[slot], 0], self.dim * sizeof(float))
-        memcpy(&self.merged[slot, 0], &self.private[slot, 0], self.dim * sizeof(float))
+        memcpy(&self.private[slot, 0], self.shared_row(slot), self.dim * sizeof(float))
+        if not self.claims:
+            memcpy(&self.merged[slot, 0], &self.private[slot, 0], self.dim * sizeof(float))
+
+    cdef inline void claim(self, Py_ssize_t row) noexcept nogil:
+        """Gives the row a private place, if it has none. `fetch` must come before its use."""
+        cdef int32_t slot = self.slots[row]
+        self.held[self.n_held] = <int32_t>row
+        self.slots[row] = slot + (slot < 0) * <int32_t>(self.n_held + 1)
+        self.n_held += slot < 0
+
+    cdef void fetch(self) noexcept nogil:
+        cdef Py_ssize_t slot
+        for slot in range(self.n_fetched, self.n_held):
+            prefetch_row(&self.private[min(slot + ROWS_EARLY, self.n_held), 0], self.dim)
+            self.copy_row(slot)
+        self.n_fetched = self.n_held
+
+    cdef void claim_all(self, const int32_t* rows, Py_ssize_t n) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(n):
+            self.claim(rows[i])
+        self.fetch()
 
     def pull(self):
-        """Starts the private copies afresh from the shared rows."""
+        """Gives up the claimed rows, and starts the hot ones afresh from the shared matrix."""
         cdef Py_ssize_t slot
         with nogil:
-            for slot in range(self.hot.shape[0]):
-                self.copy_row(slot)
+            for slot in range(self.n_hot, self.n_held):
+                self.slots[self.held[slot]] = -1
+            self.n_held, self.n_fetched = self.n_hot, 0
+            self.fetch()
 
-    def spectrum(self, int iterations):
+    def spectrum(self, int iterations, bint afresh=False):
         """The two largest eigenvalues of the mean of x x^T over the hot rows x, by their loads.
 
         The power iteration goes on from the last call's eigenvectors, which change slowly.
         """
+        if afresh:
+            waves = np.cos(np.outer([1, 2], np.arange(self.dim)))
+            np.asarray(self.axes)[:, :self.dim] = waves / np.linalg.norm(waves, axis=1)[:, None]
         cdef Py_ssize_t slot, k, dim = self.dim
         cdef float top = 0, second = 0, total, load
         cdef const float* row
@@ -93,8 +139,8 @@ cdef class Replica:
             for _ in range(iterations):
                 self.work[:, :] = 0
                 total = 1e-30
-                for slot in range(self.hot.shape[0]):
-                    row, load = &self.private[slot, 0], self.loads[slot]
+                for slot in range(self.n_hot):
+                    row, load = &self.private[slot, 0], self.loads[self.held[slot]]
                     total += load
                     for k in range(2):
                         add_scaled(
@@ -111,19 +157,39 @@ cdef class Replica:
 
         The change is scaled by 1 / (load * top) along the partner's first eigenvector and by
         1 / (load * rest) across it, each kept between `least` and 1.
+        A replica that claims only leaves its scaled changes ready for `add_changes`.
         """
-        cdef Py_ssize_t slot, dim = self.dim, rows = self.hot.shape[0]
+        cdef Py_ssize_t slot, dim = self.dim
         cdef const float* axis = &partner.axes[0, 0]
         cdef float* change
-        cdef float along, across
+        cdef float* shared
+        cdef float load, along, across
         with nogil:
-            for slot in range(rows):
-                if slot + 4 < rows:
-                    prefetch_row(&self.shared[self.hot[slot + 4], 0], dim)
-                along = max(1 / max(self.loads[slot] * top, 1), least)
-                across = max(1 / max(self.loads[slot] * rest, 1), least)
-                change = &self.private[slot, 0]
-                add_scaled(change, -1, &self.merged[slot, 0], dim)
-                add_scaled(change, (along / across - 1) * dot(change, axis, dim), axis, dim)
-                add_scaled(&self.shared[self.hot[slot], 0], across, change, dim)
-                self.copy_row(slot)
+            for slot in range(self.n_held):
+                change, shared = &self.private[slot, 0], self.shared_row(slot)
+                add_scaled(change, -1, shared if self.claims else &self.merged[slot, 0], dim)
+                load = self.loads[self.held[slot]]
+                along = max(1 / max(load * top, <float>1), least)
+                across = max(1 / max(load * rest, <float>1), least)
+                if along != across:
+                    add_scaled(change, (along / across - 1) * dot(change, axis, dim), axis, dim)
+                if not self.claims:
+                    add_scaled(shared, across, change, dim)
+                    self.copy_row(slot)
+                elif across != 1:
+                    add_scaled(change, across - 1, change, dim)
+
+    def add_changes(self, uint32_t part, uint32_t parts):
+        """Adds what `merge` left ready to one part of the shared rows."""
+        cdef Py_ssize_t i, slot, n = 0
+        cdef int32_t[::1] own = np.zeros(self.n_held + ROWS_EARLY + 1, np.int32)
+        with nogil:
+            for slot in range(self.n_held):
+                own[n] = <int32_t>slot
+                n += (<uint32_t>self.held[slot] >> 4) % parts == part
+            for i in range(n):
+                slot = own[i + ROWS_EARLY]
+                prefetch_row(&self.shared[self.held[slot], 0], self.dim)
+                prefetch_row(&self.private[slot, 0], self.dim)
+                slot = own[i]
+                add_scaled(&self.shared[self.held[slot], 0], 1, &self.private[slot, 0], self.dim)

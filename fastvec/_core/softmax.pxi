@@ -21,9 +21,9 @@ cdef class SoftmaxTrainer(Trainer):
 
     def __init__(
         self, Replica inputs, Replica outputs not None, bint skipgram, bint mean,
-        Py_ssize_t widest, Py_ssize_t windows,
+        Py_ssize_t widest, locks, Py_ssize_t windows,
     ):
-        Trainer.__init__(self, inputs, [], skipgram, mean, widest)
+        Trainer.__init__(self, inputs, [], skipgram, mean, widest, locks)
         windows += (BATCH - windows % BATCH) % BATCH
         self.outputs, self.sgemm = outputs, load_sgemm()
         self.hidden, self.gradients = aligned_zeros(2, windows, padded(inputs.dim))
@@ -34,8 +34,9 @@ cdef class SoftmaxTrainer(Trainer):
     ) noexcept nogil:
         """Turns window i's row of H @ U.T into its row of S, and adds up the loss."""
         cdef Py_ssize_t j, size = self.outputs.shared.shape[0], centre = chunk.spans[3 * i + 1]
-        cdef Py_ssize_t first = chunk.spans[3 * i] if self.skipgram else centre
-        cdef Py_ssize_t end = chunk.spans[3 * i + 2] if self.skipgram else centre + 1
+        cdef Py_ssize_t first = chunk.spans[3 * i], end = chunk.spans[3 * i + 2]
+        if not self.skipgram:  # the target is the centre, if it has a context
+            first, end = centre, centre + (end - first > 1)
         cdef Py_ssize_t skipped = centre if self.skipgram else -1
         cdef Py_ssize_t targets = end - first - self.skipgram
         cdef float total, alpha = chunk.alpha + i * chunk.alpha_step

@@ -146,19 +146,21 @@ cdef class TokenTable:
                 at += 1
         return result[:n]
 
-    def add_integers(self, const uint64_t[:, ::1] sentences):
-        """The ids of a matrix of integers, with END after each row."""
-        cdef Py_ssize_t i, j, n = 0
-        result = np.empty(sentences.shape[0] * (sentences.shape[1] + 1), np.int32)
+    def add_integers(self, const uint64_t[::1] values, const int64_t[::1] lengths):
+        """The ids of sentences of these lengths, with END after each that is not empty."""
+        cdef Py_ssize_t i, j, done = 0, n = 0, size = values.shape[0]
+        result = np.empty(size + lengths.shape[0], np.int32)
         cdef int32_t[::1] ids = result
         with nogil:
-            for i in range(sentences.shape[0]):
-                for j in range(sentences.shape[1]):
-                    ids[n] = self.intern(sentences[i, j], <const uint8_t*>"", 0)
+            for i in range(lengths.shape[0]):
+                for j in range(done, done + lengths[i]):
+                    prefetch(self.slots + self.home(values[min(j + LOOK_AHEAD, size - 1)]))
+                    ids[n] = self.intern(values[j], <const uint8_t*>"", 0)
                     n += 1
                 ids[n] = END
-                n += 1
-        return result
+                n += lengths[i] > 0
+                done += lengths[i]
+        return result[:n]
 
     def absorb(self, TokenTable other not None):
         """Adds another table's tokens, and returns the id that each of them has here."""
@@ -177,7 +179,7 @@ cdef class TokenTable:
         return self.text[self.starts[first]:self.starts[self.size]] if first < self.size else b""
 
     def integers_since(self, Py_ssize_t first):
-        return [self.keys[i] for i in range(first, self.size)]
+        return np.frombuffer((<char*>self.keys)[8 * first:8 * self.size], np.uint64)
 
 
 cdef class ObjectTable:

@@ -55,21 +55,24 @@ cdef class Trainer:
     """One worker's loop over windows. Skip-gram predicts the context from the centre word, and
     CBOW the centre word from the mean (or sum) of the context.
 
-    `widest` is the most words that a window's context can hold.
+    `widest` is the most words that a window's context can hold. Word w takes locks[w] of its
+    updates, or all of them if `locks` is None.
     """
 
     cdef Replica inputs
     cdef Objective objective, second_objective
     cdef bint skipgram, mean
+    cdef const float[::1] locks
     cdef Py_ssize_t lead
     cdef int32_t most_targets
     cdef float[::1] shares
     cdef float[:, ::1] hidden, gradients
 
     def __init__(
-        self, Replica inputs not None, objectives, bint skipgram, bint mean, Py_ssize_t widest
+        self, Replica inputs not None, objectives, bint skipgram, bint mean, Py_ssize_t widest,
+        locks,
     ):
-        self.inputs, self.skipgram, self.mean = inputs, skipgram, mean
+        self.inputs, self.skipgram, self.mean, self.locks = inputs, skipgram, mean, locks
         self.objective, self.second_objective = [*objectives, None, None][:2]
         self.most_targets = MOST_TARGETS
         if isinstance(self.objective, NegativeSampling):
@@ -85,7 +88,7 @@ cdef class Trainer:
         cdef int32_t b
         cdef float[BATCH] share
         for b in range(BATCH):
-            share[b] = <float>1 / (windows.end[b] - windows.first[b] - 1) if divide else 1
+            share[b] = <float>1 / max(windows.end[b] - windows.first[b] - 1, 1) if divide else 1
         mark_contexts(&self.shares[0], windows, windows.low, windows.high + 1, share)
         return &self.shares[0]
 
@@ -115,14 +118,17 @@ cdef class Trainer:
         cdef Py_ssize_t b, j
         cdef float* gradients = batch.gradients
         cdef float* shares
+        cdef float lock
         if self.skipgram:
             for b in range(windows.size):
                 prefetch_one(batch)
-                add_scaled(
-                    windows.inputs[windows.centre + b], 1, gradients + b * batch.stride, batch.dim
-                )
+                j = windows.centre + b
+                lock = 1 if self.locks is None else self.locks[windows.words[j]]
+                add_scaled(windows.inputs[j], lock, gradients + b * batch.stride, batch.dim)
         else:
             shares = self.context_shares(windows, not self.mean)
+            for j in range(0 if self.locks is None else BATCH * (windows.high - windows.low)):
+                shares[j] *= self.locks[windows.words[windows.low + j // BATCH]]
             for j in range(0, windows.high - windows.low, 2):
                 prefetch_one(batch)
                 batch_scatter(
@@ -145,8 +151,9 @@ cdef class Trainer:
             mark_contexts(batch.predicts, windows, done, done + <int32_t>batch.n_targets, ONES)
         else:
             batch.targets, batch.n_targets = windows.words + windows.centre, windows.size - done
-            for j in range(BATCH * BATCH):
-                batch.predicts[j] = j % (BATCH + 1) == 0
+            memset(&batch.predicts[0], 0, sizeof(float) * BATCH * BATCH)
+            for j in range(BATCH):
+                batch.predicts[j * (BATCH + 1)] = windows.end[j] - windows.first[j] > 1
         for j in range(BATCH * batch.n_targets if batch.measured else 0):
             batch.predictions += batch.predicts[j]
         return <int32_t>batch.n_targets
@@ -178,11 +185,21 @@ cdef class Trainer:
         batch.stride, batch.dim, batch.n_ahead = self.hidden.shape[1], self.inputs.dim, 0
         batch.loss = batch.untrained_loss = batch.predictions = 0
         with nogil:
+            if self.inputs.claims:
+                self.claim(chunk.words, chunk.n_words)
             for i in range(chunk.n_words):
                 inputs[i] = <size_t>find_row(&rows, words[i])
             inputs[chunk.n_words] = inputs[0]
             self.run(&batch, &chunk)
         return batch.loss, batch.untrained_loss, batch.predictions
+
+    cdef void claim(self, const int32_t* words, Py_ssize_t n) noexcept nogil:
+        """Makes every row that these words lead to private."""
+        self.inputs.claim_all(words, n)
+        if self.objective is not None:
+            self.objective.claim(words, n)
+        if self.second_objective is not None:
+            self.second_objective.claim(words, n)
 
     cdef void run(self, Batch* batch, const Chunk* chunk) noexcept nogil:
         cdef Py_ssize_t i, j, near, far, next_measured = 0

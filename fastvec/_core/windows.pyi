@@ -13,4 +13,6 @@ def windows(
     window: int,
     shrink: bool,
     key: int,
+    leftward: bool = True,
+    rightward: bool = True,
 ) -> tuple[Ids, Ids]: ...

@@ -31,13 +31,15 @@ def windows(
     Py_ssize_t window,
     bint shrink,
     uint64_t key,
+    bint leftward=True,
+    bint rightward=True,
 ):
     """Subsamples ids[start:stop], and returns (words, spans).
 
     sampling[id] is (the token's word, 2^31 times the chance of keeping it). `words` also holds
     the neighbours that lie in other chunks. Each row of `spans` is (first, centre, end): the
-    word at `centre` has the others in words[first:end] as its context, which is never empty.
-    The centres are consecutive. A batch of windows shares one draw of the reach, so that
+    word at `centre` has the others in words[first:end] as its context, which is empty only at
+    the edge of a sentence when windows are one-sided. The centres are consecutive. A batch of windows shares one draw of the reach, so that
     together they cover as few words as possible.
     """
     cdef Py_ssize_t at, i, reach, left = start, right = stop, before = 0, after = 0
@@ -82,9 +84,9 @@ def windows(
                 reach = window
                 if shrink:
                     reach -= below(random_bits(~key, start + centres // BATCH), <uint32_t>window)
-                spans[centres, 0] = <int32_t>max(i - reach, sentence)
+                spans[centres, 0] = <int32_t>max(i - reach * leftward, sentence)
                 spans[centres, 1] = <int32_t>i
-                spans[centres, 2] = <int32_t>min(i + reach + 1, n)
+                spans[centres, 2] = <int32_t>min(i + reach * rightward + 1, n)
                 centres += 1
             sentence = n
     return np.asarray(words)[:n], np.asarray(spans)[:centres]

@@ -2,20 +2,29 @@
 
 import os
 import reprlib
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._core import ids as native
 from .._core.arrays import Counts, Ids
 from .._core.machine import worker_count
 from . import objects, text
-from .encoding import Key, split_tokens
+from .encoding import Key, drop_token, split_tokens
 from .preprocess import Preprocess, splitter
 
 Source: TypeAlias = "str | os.PathLike[str] | Iterable[Any]"
+
+
+class Encodable(ABC):
+    """Sentences that have a faster way to become a Corpus than being iterated over."""
+
+    @abstractmethod
+    def encoded(self) -> "Corpus": ...
 
 
 class Corpus:
@@ -27,6 +36,8 @@ class Corpus:
             split as `str.split()` splits it. Empty sentences are left out.
         preprocess: "words" for raw text, or a function from one raw token to a list of tokens.
             It runs once per distinct token.
+        padding: an id that stands for no token, and is left out.
+        offsets: for a 1-D integer array, where each sentence starts, and then the array's length.
         encoding: the files' encoding.
         workers: threads for reading files. The default is every usable core.
     """
@@ -45,23 +56,31 @@ class Corpus:
         source: Source,
         *,
         preprocess: Preprocess = None,
+        padding: int | None = None,
+        offsets: ArrayLike | None = None,
         encoding: str = "utf-8",
         workers: int | None = None,
     ) -> None:
         split = splitter(preprocess)
-        source = _list_if_paths(source)
-        if (paths := _as_paths(source)) is not None:
+        source = source.encoded() if isinstance(source, Encodable) else _list_if_paths(source)
+        if offsets is not None:
+            bounds = objects.checked_offsets(source, offsets)
+            tokens, ids = objects.read_array(np.asarray(source), bounds, padding)
+        elif (paths := _as_paths(source)) is not None:
             tokens, ids = text.read_files(text.list_files(paths), encoding, worker_count(workers))
         elif isinstance(source, Corpus):
             tokens, ids, preprocess = source.tokens, source.ids, preprocess or source.preprocess
         elif isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "iu":
-            tokens, ids = objects.read_array(source)
+            bounds = np.arange(len(source) + 1, dtype=np.int64) * source.shape[1]
+            tokens, ids = objects.read_array(source, bounds, padding)
         elif isinstance(source, Iterable):
             tokens, ids = objects.read_sentences(source)
         else:
             raise TypeError(
                 f"a corpus is a path or an iterable of token lists, not {reprlib.repr(source)}"
             )
+        if padding is not None:
+            tokens, ids = drop_token(tokens, ids, padding)
         if split:
             tokens, ids = split_tokens(tokens, ids, split)
         self._hold(tokens, ids, preprocess)

@@ -45,3 +45,12 @@ def split_tokens(
         starts.append(len(pieces))
     translated = translate(ids, np.array(starts, np.int64), np.array(pieces, np.int32), False)
     return list(index), translated
+
+
+def drop_token(tokens: list[Key], ids: Ids, token: Key) -> tuple[list[Key], Ids]:
+    if token not in tokens:
+        return tokens, ids
+    place, starts = tokens.index(token), np.arange(len(tokens) + 1, dtype=np.int64)
+    starts[place + 1 :] -= 1
+    pieces = np.arange(len(tokens) - 1, dtype=np.int32)
+    return tokens[:place] + tokens[place + 1 :], translate(ids, starts, pieces, False)

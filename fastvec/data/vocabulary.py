@@ -1,6 +1,7 @@
 """The keys that a model has rows for, and their counts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 from weakref import WeakKeyDictionary
@@ -13,6 +14,35 @@ from .corpus import Corpus
 from .encoding import Key
 from .spelling import UnknownKeyError
 
+RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = range(3)  # what a trim rule returns, as in gensim.utils
+
+TrimRule = Callable[[Any, int, int], int | None]
+
+
+class NoPairsError(ValueError):
+    """No sentence holds two tokens of the vocabulary."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which tokens get a row."""
+
+    min_count: int
+    max_size: int | None = None
+    trim_rule: TrimRule | None = None
+    by_count: bool = True
+
+    def choose(self, tokens: list[Key], counts: Counts) -> Counts:
+        """Their places, most frequent first. Of two with one count, the first seen comes first."""
+        kept = counts >= self.min_count
+        if rule := self.trim_rule:
+            pairs = zip(tokens, counts.tolist(), strict=True)
+            verdicts = np.array([rule(*pair, self.min_count) or RULE_DEFAULT for pair in pairs])
+            kept = (kept | (verdicts == RULE_KEEP)) & (verdicts != RULE_DISCARD)
+        places = np.flatnonzero(kept)
+        places = places[np.argsort(-counts[places], kind="stable")[: self.max_size]]
+        return places if self.by_count else np.sort(places)
+
 
 class Vocabulary:
     """Keys in row order, with their counts."""
@@ -23,22 +53,44 @@ class Vocabulary:
         self._rows: WeakKeyDictionary[Corpus, Ids] = WeakKeyDictionary()
 
     @classmethod
-    def from_corpus(cls, corpus: Corpus, min_count: int, max_size: int | None = None) -> Self:
-        """The most frequent tokens first. Of two with one count, the first seen comes first."""
-        if not corpus.total_words:
+    def from_corpus(cls, corpus: Corpus, selection: Selection) -> Self:
+        return cls.from_counts(corpus.tokens, corpus.counts, selection, corpus)
+
+    @classmethod
+    def from_counts(
+        cls, tokens: list[Key], counts: Counts, selection: Selection, corpus: Corpus | None = None
+    ) -> Self:
+        if not counts.any():
             raise ValueError("the corpus is empty: it has 0 sentences with a token in them")
-        frequent = np.flatnonzero(corpus.counts >= min_count)
-        if not len(frequent):
+        ids = selection.choose(tokens, counts)
+        if not len(ids):
             raise ValueError(
-                f"no token occurs min_count={min_count} times: the corpus has "
-                f"{corpus.total_words:,} tokens, {len(corpus.tokens):,} distinct, and the highest "
-                f"count is {corpus.counts.max():,}. Lower min_count{_split_advice(corpus)}"
+                f"no token occurs min_count={selection.min_count} times"
+                f"{' and passes trim_rule' if selection.trim_rule else ''}: the corpus has "
+                f"{counts.sum():,} tokens, {len(tokens):,} distinct, and the highest "
+                f"count is {counts.max():,}. Lower min_count{_split_advice(corpus)}"
             )
-        ids = frequent[np.argsort(-corpus.counts[frequent], kind="stable")[:max_size]]
-        vocab = cls([corpus.tokens[i] for i in ids.tolist()], corpus.counts[ids])
-        rows = vocab._rows[corpus] = np.full(len(corpus.tokens), -1, np.int32)
-        rows[ids] = np.arange(len(ids))
+        vocab = cls([tokens[i] for i in ids.tolist()], counts[ids])
+        if corpus is not None:
+            rows = vocab._rows[corpus] = np.full(len(tokens), -1, np.int32)
+            rows[ids] = np.arange(len(ids))
         return vocab
+
+    def extended(self, tokens: list[Key], counts: Counts, selection: Selection) -> "Vocabulary":
+        """These keys with the counts added to theirs, then the new ones while there is room."""
+        rows = self._rows_of(tokens)
+        totals = self.counts.copy()
+        totals[rows[rows >= 0]] += counts[rows >= 0]
+        new = np.flatnonzero(rows < 0)
+        if selection.max_size is not None:
+            selection = replace(selection, max_size=max(selection.max_size - len(self), 0))
+        new = new[selection.choose([tokens[i] for i in new.tolist()], counts[new])]
+        keys = self.keys + [tokens[i] for i in new.tolist()]
+        return Vocabulary(keys, np.concatenate([totals, counts[new]]))
+
+    def _rows_of(self, tokens: list[Key]) -> Ids:
+        row_of = self.key_to_index.get
+        return np.array([row_of(token, -1) for token in tokens], np.int32)
 
     @cached_property
     def key_to_index(self) -> dict[Key, int]:
@@ -47,11 +99,10 @@ class Vocabulary:
     def rows(self, corpus: Corpus) -> Ids:
         """The row of each of `corpus.tokens`, or -1. Raises if there is no pair to learn from."""
         if corpus not in self._rows:
-            row_of = self.key_to_index.get
-            self._rows[corpus] = np.array([row_of(token, -1) for token in corpus.tokens], np.int32)
+            self._rows[corpus] = self._rows_of(corpus.tokens)
         rows = self._rows[corpus]
         if not has_pair(corpus.ids, rows):
-            raise ValueError(
+            raise NoPairsError(
                 f"there is nothing to learn from: none of the {len(corpus):,} sentences holds two "
                 f"tokens of the vocabulary ({len(self):,} keys, which cover "
                 f"{corpus.counts[rows >= 0].sum():,} of {corpus.total_words:,} tokens). "
@@ -90,8 +141,8 @@ class Vocabulary:
         return f"<Vocabulary of {len(self):,} keys, {self.counts.sum():,} tokens>"
 
 
-def _split_advice(corpus: Corpus) -> str:
-    if not corpus.tokens or corpus.total_words > len(corpus):
+def _split_advice(corpus: Corpus | None) -> str:
+    if not corpus or corpus.total_words > len(corpus):
         return ""
     return (
         f". Every sentence is a single token, such as {str(corpus.tokens[0])[:40]!r}: "

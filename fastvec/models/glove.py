@@ -13,9 +13,8 @@ from ..data.cooccurrence import Cooccurrence, counting
 from ..data.cooccurrence.storage import Budget, Folder
 from ..data.corpus import Corpus
 from ..data.encoding import Key
-from ..data.vocabulary import Vocabulary
-from ..training.model import BaseModel, State
-from ..training.schedule import Schedule
+from ..data.vocabulary import Selection, Vocabulary
+from ..training.model import BaseModel
 from ..training.storage import fingerprint
 from ..training.task import Task
 from ..vectors.keyed import KeyedVectors
@@ -25,7 +24,7 @@ from .glove_task import GloVeTask
 
 LEAST_USEFUL_WEIGHT = 0.01
 COUNTING_SETTINGS = ("window", "symmetric", "distance_weighting")
-VOCABULARY_SETTINGS = ("min_count", "max_final_vocab", "max_vocab_size")
+VOCABULARY_SETTINGS = ("min_count", "max_final_vocab", "max_vocab_size", "trim_rule")
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -51,7 +50,7 @@ class GloVe(BaseModel, saved_as="glove"):
     """
 
     keys: InitVar[Iterable[Key] | None] = None
-    window: int = 10
+    window: int | None = 10
     epochs: int = 15
     alpha: float = 0.25
     x_max: float = 10.0
@@ -73,14 +72,6 @@ class GloVe(BaseModel, saved_as="glove"):
                 for source in sources
             ]
         super().__post_init__(*sources)
-
-    @property
-    def wv(self) -> KeyedVectors:
-        """Word vector plus context vector. A model that has a corpus but never trained does now."""
-        wv = super().wv
-        if self._state is State.RUNNING:
-            self._write_sums()
-        return wv
 
     @property
     def average_wv(self) -> KeyedVectors:
@@ -126,9 +117,9 @@ class GloVe(BaseModel, saved_as="glove"):
             return super()._read_again(new)  # type: ignore[no-any-return]
         return old if type(old) is type(new) and fingerprint(old) == fingerprint(new) else new
 
-    def _vocabulary(self, corpus: Corpus | Cooccurrence) -> Vocabulary:
+    def _vocabulary(self, corpus: Corpus | Cooccurrence, selection: Selection) -> Vocabulary:
         if isinstance(corpus, Corpus):
-            return super()._vocabulary(corpus)
+            return super()._vocabulary(corpus, selection)
         # Counts that are already made cannot follow a setting, so it must not pass in silence.
         for name in (*COUNTING_SETTINGS, *VOCABULARY_SETTINGS, "preprocess"):
             wanted = getattr(self, name)
@@ -157,12 +148,22 @@ class GloVe(BaseModel, saved_as="glove"):
         sums = start.words + start.contexts
         return KeyedVectors.from_arrays(list(vocab.keys), sums, vocab.counts)
 
+    def _grow(self, new_keys: list[Key]) -> Floats:
+        old = self._parameters.in_order()
+        new = Parameters.untrained(len(new_keys), self.vector_size, [self.seed, len(self.vocab)])
+        self._parameters = Parameters(
+            *(np.concatenate(pair, -2) for pair in zip(old, new, strict=True))
+        )
+        return new.words + new.contexts
+
     def _task(self, corpus: Corpus | Cooccurrence, rows: Ids) -> Task:
-        sums, budget = self._word_matrix(), self._budget()
+        self._word_matrix()
+        budget = self._budget()
         if isinstance(corpus, Corpus):
-            bands = counting.count(
-                corpus, self.vocab, self.window, self.symmetric, self.distance_weighting, budget
-            )
+            # In a basket, whose window is the whole sentence, no pair is nearer than another.
+            by_distance = self.distance_weighting and self.window is not None
+            window = self.window or checks.MAX_WINDOW
+            bands = counting.count(corpus, self.vocab, window, self.symmetric, by_distance, budget)
             blocks = Blocks(Cooccurrence.from_bands(self.vocab, bands, self.symmetric), budget)
             del bands  # they are quick to count again, and large to keep
         else:
@@ -171,8 +172,16 @@ class GloVe(BaseModel, saved_as="glove"):
         if not (isinstance(self._parameters, Grouped) and self._parameters.groups == blocks.groups):
             self._parameters = Grouped(self._parameters.in_order(), blocks.groups)
         self._parameters.start_biases(blocks.mean_log)
-        self._parameters.adopt_sums(sums)
-        return GloVeTask(blocks, self._parameters, self.x_max, self.power)
+        return self._task_on(blocks)
+
+    def _next_task(self, task: Task, corpus: Corpus, rows: Ids) -> Task:
+        assert isinstance(task, GloVeTask)
+        return self._task_on(task.blocks)
+
+    def _task_on(self, blocks: Blocks) -> Task:
+        assert isinstance(self._parameters, Grouped)
+        self._parameters.adopt_sums(self._word_matrix())
+        return GloVeTask(blocks, self._parameters, self.x_max, self.power, self._locks())
 
     def _check_scale(self, counts: Cooccurrence) -> None:
         """Probabilities in place of counts would leave the vectors as they started."""
@@ -183,13 +192,7 @@ class GloVe(BaseModel, saved_as="glove"):
                 "a weight near 0 and nothing would be learned: give raw counts, or lower x_max"
             )
 
-    def _run(self, task: Task, schedule: Schedule) -> None:
-        try:
-            super()._run(task, schedule)
-        finally:
-            self._write_sums()
-
-    def _write_sums(self) -> None:
+    def _publish(self) -> None:
         assert isinstance(self._parameters, Grouped)
         self._parameters.write_sums(self._word_matrix())
 
@@ -218,6 +221,8 @@ def _is_sparse(source: object) -> bool:
 def _agrees(counts: Cooccurrence, name: str, value: Any) -> bool:
     if name == "min_count":
         return bool(value <= counts.vocab.counts.min())
+    if name == "trim_rule":
+        return False
     if name in VOCABULARY_SETTINGS:
         return bool(value >= len(counts.vocab))
     return bool(value == getattr(counts, name))

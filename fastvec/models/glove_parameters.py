@@ -24,7 +24,7 @@ class Parameters(NamedTuple):
     states: Floats  # (words then contexts, keys, the bias then AdaGrad's sum of squares)
 
     @classmethod
-    def untrained(cls, size: int, dim: int, seed: int) -> Self:
+    def untrained(cls, size: int, dim: int, seed: int | list[int]) -> Self:
         vectors = np.random.default_rng(seed).random((2, size, dim), np.float32)
         vectors -= 0.5
         vectors /= dim

@@ -10,7 +10,10 @@ import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
+import numpy as np
+
 from .._core import targets
+from .._core.arrays import Floats
 from ..training.schedule import Report
 from ..training.task import Chunk, DivergenceError, Task, Worker
 from .glove_blocks import Blocks
@@ -24,8 +27,10 @@ class GloVeTask(Task, Worker):
 
     unit = "pairs"
 
-    def __init__(self, blocks: Blocks, parameters: Grouped, x_max: float, power: float) -> None:
-        self.blocks, self.parameters = blocks, parameters
+    def __init__(
+        self, blocks: Blocks, parameters: Grouped, x_max: float, power: float, locks: Floats | None
+    ) -> None:
+        self.blocks, self.parameters, self.locks = blocks, parameters, locks
         self.weighting = math.log(x_max), power
         # Positions count every chunk as one of the mean size.
         self.chunk_size = -(-blocks.pairs // blocks.groups**2)
@@ -48,6 +53,25 @@ class GloVeTask(Task, Worker):
 
     def train(self, chunk: Chunk) -> Report:
         groups = self._groups(chunk)
+        with self._locked(WORDS, groups[WORDS]), self._locked(CONTEXTS, groups[CONTEXTS]):
+            return self._fit(chunk, groups)
+
+    @contextmanager
+    def _locked(self, side: int, group: int) -> Iterator[None]:
+        """Takes back the locked share of a block's change to the vectors. Biases still learn."""
+        if self.locks is None:
+            yield
+            return
+        locks, vectors = (
+            self.locks[group :: self.blocks.groups],
+            self.parameters.vectors[side, group],
+        )
+        rows = np.flatnonzero(locks != 1)
+        before = vectors[rows]
+        yield
+        vectors[rows] = before + locks[rows, None] * (vectors[rows] - before)
+
+    def _fit(self, chunk: Chunk, groups: tuple[int, int]) -> Report:
         vectors, states = self.parameters.vectors, self.parameters.states
         scale = (chunk.first_alpha + chunk.last_alpha) / 2 * math.sqrt(FIRST_SQUARES)
         # A symmetric matrix is stored as one triangle. The other is the same batches with the

@@ -17,6 +17,7 @@ from ..training import replicas
 from ..training.schedule import Report
 from ..training.task import Chunk, DivergenceError, Task, Worker
 from . import negatives
+from .lockstep import Lockstep
 
 HOT_ROWS = 500  # of each matrix; more would push the rest out of a core's own cache
 CHUNK_TOKENS = 20_000
@@ -42,6 +43,10 @@ class Settings:
     negative: int
     ns_exponent: float
     softmax: bool
+    leftward: bool
+    rightward: bool
+    deterministic: bool
+    locks: Floats | None
 
 
 class PredictionTask(Task):
@@ -64,9 +69,10 @@ class PredictionTask(Task):
         self.kept = counts * keep
         self.noise = sampling.noise_distribution(counts, settings.ns_exponent)
         self.size = len(corpus.ids)
-        self.widest = min(2 * settings.window, max(corpus.longest_sentence - 1, 1))
+        sides = settings.leftward + settings.rightward
+        self.widest = min(sides * settings.window, max(corpus.longest_sentence - 1, 1))
         reach = (settings.window + 1) / 2 if settings.shrink_windows else settings.window
-        self.contexts = max(mean_context(corpus.ids, rows, 2 * reach), 1)  # of a typical window
+        self.contexts = max(mean_context(corpus.ids, rows, sides * reach), 1)  # of a typical window
         self.measure_every = 1 + int(self.kept.sum()) // MEASURED_WINDOWS
         self.uses_blas = settings.softmax or targets.selected() == "blas"
         self.highest_alpha = self._highest_alpha()
@@ -117,7 +123,9 @@ class PredictionTask(Task):
     def _replicas(self, matrix: Floats, scores: NDArray[Any], hot: int = HOT_ROWS) -> list[Any]:
         """`scores` is the weight of the scores that each row takes part in over an epoch."""
         loads = scores * (self.chunk_size * (self.team_size - 1) / self.size)
-        return replicas.replicas(matrix, self.inputs.shape[1], loads, hot, self.team_size)
+        return replicas.replicas(
+            matrix, self.inputs.shape[1], loads, hot, self.team_size, self.settings.deterministic
+        )
 
     def _input_replicas(self) -> list[Any]:
         # A CBOW row is only part of each hidden vector, but its neighbours move with it.
@@ -152,8 +160,15 @@ class PredictionTask(Task):
 
     def workers(self, most: int) -> list[Worker]:
         self._share_out(most)
+        team = self._team()
+        if self.settings.deterministic and len(team) > 1:
+            self.chunk_size *= len(team)
+            return [Lockstep(team)]
+        return [*team]
+
+    def _team(self) -> list["PredictionWorker"]:
         kernel = targets.kernel()
-        shape = self.settings.skipgram, self.settings.mean, self.widest
+        shape = self.settings.skipgram, self.settings.mean, self.widest, self.settings.locks
         inputs = self._input_replicas()
         if self.settings.softmax and self.outputs is not None:
             # The softmax is 4 times as steep as the sigmoid, for each use of a word.
@@ -163,7 +178,7 @@ class PredictionTask(Task):
                 for own in zip(inputs, outputs, strict=True)
             ]
         views, makers = zip(*self._objectives(), strict=True)
-        team: list[Worker] = []
+        team = []
         for own in zip(inputs, *views, strict=True):
             objectives = [make(view) for make, view in zip(makers, own[1:], strict=True)]
             team.append(PredictionWorker(self, kernel.Trainer(own[0], objectives, *shape), own))
@@ -187,6 +202,8 @@ class PredictionWorker(Worker):
             settings.window,
             settings.shrink_windows,
             chunk.epoch_key,
+            settings.leftward,
+            settings.rightward,
         )
         scale = task.highest_alpha / max(chunk.top_alpha, task.highest_alpha)
         first, last = scale * chunk.first_alpha, scale * chunk.last_alpha
@@ -201,4 +218,7 @@ class PredictionWorker(Worker):
                 f"training diverged at a learning rate of {chunk.first_alpha:.3g}: lower alpha"
             )
         tokens = np.count_nonzero(task.ids[chunk.start : chunk.stop] != SENTENCE_END)
-        return Report(int(tokens), len(spans), loss / max(measured, 1), int(measured))
+        predictions = (
+            (spans[:, 2] - spans[:, 0]).sum() - len(spans) if settings.skipgram else len(spans)
+        )
+        return Report(int(tokens), len(spans), loss / max(measured, 1), int(predictions))

@@ -1,7 +1,9 @@
 """Word2vec: skip-gram and CBOW."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import islice
+from typing import Literal
 
 import numpy as np
 
@@ -9,12 +11,14 @@ from .._core import checks
 from .._core.arrays import Floats, Ids, aligned_zeros, padded, padded_rows
 from ..data.corpus import Corpus
 from ..data.encoding import Key
+from ..data.objects import as_list
 from ..data.vocabulary import Vocabulary
 from ..training.model import BaseModel
 from ..training.task import Task
 from ..vectors import search
 from ..vectors.keyed import KeyedVectors
 from .prediction import PredictionTask, Settings
+from .scoring import log_probabilities
 
 MAX_NEGATIVE = 10_000
 MAX_SOFTMAX_KEYS = 100_000
@@ -28,7 +32,9 @@ class Word2Vec(BaseModel, saved_as="word2vec"):
         corpus: a path, an iterable of token sequences, a 2-D integer array or a `Corpus`.
         sg: 1 for skip-gram, 0 for CBOW.
         vector_size: the number of dimensions.
-        window: the farthest that a context word lies from the centre word.
+        window: the farthest that a context word lies from the centre word; None for the whole
+            sentence, as for shopping baskets.
+        context: "left" or "right" takes the context from that side of the centre word only.
         shrink_windows: draw each window's reach from 1 to `window`, which favours near words.
         min_count: tokens that occur less often are left out.
         max_final_vocab: keep only this many of the most frequent tokens.
@@ -41,8 +47,10 @@ class Word2Vec(BaseModel, saved_as="word2vec"):
         epochs: passes over the corpus.
         alpha: the first learning rate, which falls in a straight line to `min_alpha`.
         seed: with `workers=1`, one seed gives the same vectors on every run.
+        deterministic: one seed and one `workers` give the same vectors on every run.
         workers: threads. The default is every usable core.
-        preprocess, encoding: how to read the corpus; see `Corpus`.
+        callbacks: `Callback`s for the first training, which then starts at once.
+        preprocess, padding, encoding: how to read the corpus; see `Corpus`.
         progress: show or hide the progress bar. By default a terminal or notebook shows it.
     """
 
@@ -54,6 +62,57 @@ class Word2Vec(BaseModel, saved_as="word2vec"):
     hs: int = 0
     softmax: bool = False
     cbow_mean: int = 1
+    context: Literal["both", "left", "right"] = "both"
+    # gensim accepts these, and they make no difference to a model here.
+    batch_words: int = 10_000
+    hashfxn: Callable[[str], int] | None = None
+    comment: str | None = None
+
+    @property
+    def syn1neg(self) -> Floats:
+        """The output vectors of negative sampling or the softmax, writable."""
+        return self._output("syn1neg")
+
+    @syn1neg.setter
+    def syn1neg(self, matrix: Floats) -> None:
+        self.syn1neg[:] = matrix
+
+    @property
+    def syn1(self) -> Floats:
+        """The vectors of the Huffman tree's nodes, root first, writable."""
+        return self._output("syn1")
+
+    @syn1.setter
+    def syn1(self, matrix: Floats) -> None:
+        self.syn1[:] = matrix
+
+    def _output(self, name: str) -> Floats:
+        self._ensure_trained()
+        if not len(self.vocab) or name not in self._output_rows(self.vocab):
+            raise AttributeError(f"a model with this vocabulary and objective has no {name}")
+        if name not in self._outputs:
+            self._outputs[name] = padded_rows(None, len(self.vocab), self._wv.vector_size)
+        return self._outputs[name][:, : self._wv.vector_size]
+
+    def score(
+        self,
+        sentences: Iterable[Iterable[Key]],
+        total_sentences: int = 1_000_000,
+        chunksize: int = 100,
+        queue_factor: int = 2,
+        report_delay: float = 1,
+    ) -> Floats:
+        """The log probability of each of the first `total_sentences`. It needs `hs=1`."""
+        if not self.hs:
+            raise RuntimeError("score() needs the hierarchical softmax: train with hs=1")
+        row_of = self.vocab.key_to_index
+        rows = (
+            [row_of[token] for token in as_list(sentence, position) if token in row_of]
+            for position, sentence in enumerate(islice(sentences, total_sentences))
+        )
+        shape = self.window or checks.MAX_WINDOW, bool(self.sg), bool(self.cbow_mean)
+        scores = log_probabilities(rows, self.wv.vectors, self.syn1, self.vocab.counts, *shape)
+        return np.fromiter(scores, np.float32)
 
     def predict_output_word(
         self, context_words_list: Key | Iterable[Key], topn: int = 10
@@ -62,6 +121,7 @@ class Word2Vec(BaseModel, saved_as="word2vec"):
 
         Unknown words are left out. If none is known the result is None, as in gensim.
         """
+        self._require_vocabulary("predicting")
         wv, contexts = self.wv, self._context_matrix()
         given = context_words_list
         words = [
@@ -107,6 +167,8 @@ class Word2Vec(BaseModel, saved_as="word2vec"):
         self.sample = checks.number("sample", self.sample, 0)
         self.negative = checks.whole("negative", self.negative, 0, MAX_NEGATIVE)
         self.ns_exponent = checks.number("ns_exponent", self.ns_exponent)
+        if self.context not in ("both", "left", "right"):
+            raise ValueError(f'context={self.context!r}: choose "both", "left" or "right"')
         if not (self.negative or self.hs or self.softmax):
             raise ValueError(
                 "negative=0 leaves no objective to train: set negative above 0, hs=1 or "
@@ -129,14 +191,25 @@ class Word2Vec(BaseModel, saved_as="word2vec"):
         output_rows = sum(self._output_rows(vocab).values())
         return 4 * (len(vocab) * self.vector_size + output_rows * padded(self.vector_size))
 
-    def _allocate(self, vocab: Vocabulary) -> KeyedVectors:
-        vectors = aligned_zeros(len(vocab), self.vector_size)
-        np.random.default_rng(self.seed).random(dtype=np.float32, out=vectors)
+    def _untrained(self, rows: int, *stream: int) -> Floats:
+        vectors = aligned_zeros(rows, self.vector_size)
+        np.random.default_rng([self.seed, *stream]).random(dtype=np.float32, out=vectors)
         vectors -= 0.5
         vectors *= 2 / self.vector_size
+        return vectors
+
+    def _allocate(self, vocab: Vocabulary) -> KeyedVectors:
         # Output rows are padded to whole cache lines, with zeros that the kernels keep zero.
         self._outputs = {}
-        return KeyedVectors.from_arrays(list(vocab.keys), vectors, vocab.counts)
+        return KeyedVectors.from_arrays(list(vocab.keys), self._untrained(len(vocab)), vocab.counts)
+
+    def _grow(self, new_keys: list[Key]) -> Floats:
+        # New counts make a new Huffman tree, in which the old nodes' vectors mean nothing.
+        old = self._outputs.get("syn1neg")
+        self._outputs = (
+            {} if old is None else {"syn1neg": np.pad(old, [(0, len(new_keys)), (0, 0)])}
+        )
+        return self._untrained(len(new_keys), 0, len(self.vocab))
 
     def _task(self, corpus: Corpus, rows: Ids) -> Task:
         used = self._output_rows(self.vocab)
@@ -145,12 +218,16 @@ class Word2Vec(BaseModel, saved_as="word2vec"):
         settings = Settings(
             skipgram=bool(self.sg),
             mean=bool(self.sg or self.cbow_mean),
-            window=self.window,
-            shrink_windows=self.shrink_windows,
+            window=self.window or checks.MAX_WINDOW,
+            shrink_windows=self.shrink_windows and self.window is not None,
             sample=self.sample,
             negative=self.negative,
             ns_exponent=self.ns_exponent,
             softmax=self.softmax,
+            leftward=self.context != "right",
+            rightward=self.context != "left",
+            deterministic=self.deterministic,
+            locks=self._locks(),
         )
         outputs, nodes = (
             self._outputs[name] if name in used else None for name in ("syn1neg", "syn1")

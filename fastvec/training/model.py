@@ -1,180 +1,45 @@
 """The life cycle that every model shares."""
 
-import pickle
-import threading
+import os
 import warnings
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from dataclasses import KW_ONLY, InitVar, dataclass
-from enum import Enum
-from typing import Any, ClassVar, Literal, Self, Unpack
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any, Self
 
 import numpy as np
 
 from .._core import checks
-from .._core.arrays import Floats, Ids
-from .._core.machine import require_memory, worker_count
-from ..data.corpus import Corpus, Source
-from ..data.formats import native
-from ..data.formats.files import File, reading
-from ..data.preprocess import Preprocess
-from ..data.vocabulary import Vocabulary
-from ..vectors.keyed import KeyedVectors
-from . import storage
-from .pool import run_epochs
+from .._core.arrays import Ids
+from ..data.corpus import Source
+from ..data.formats.files import require_writable
+from ..data.vocabulary import NoPairsError
+from . import callbacks as hooks
+from .building import Building
+from .core import State, only
+from .pool import Pool
 from .progress import Progress, logger
-from .schedule import Epoch, Schedule
-from .task import DivergenceError, Task
+from .schedule import Schedule
+from .storage import Storage
+from .task import DivergenceError
 
-GENSIM_3_NAMES = {"size": "vector_size", "iter": "epochs"}
 MAX_ALPHA = 1.0
 
-
-class State(Enum):
-    EMPTY = "no vocabulary"
-    PENDING = "not trained yet"  # the constructor got a corpus: looking at the result trains
-    BUILT = "untrained"  # by build_vocab: only train() trains
-    RUNNING = "training"
-    INTERRUPTED = "partly trained"
-    FINISHED = "trained"
-    DIVERGED = "diverged"
+Path = str | os.PathLike[str]
 
 
-@dataclass(eq=False, repr=False)
-class BaseModel(ABC):
-    """Settings are attributes, and may be changed between calls of `train`.
+class BaseModel(Building, Storage):
+    """The constructor reads the corpus, and `train` trains. docs/training.md has the states."""
 
-    A subclass adds its own settings, allocates its matrices, and makes the task that trains them.
-    """
-
-    corpus: InitVar["Source | None"] = None
-    _: KW_ONLY
-    sentences: InitVar["Source | None"] = None
-    corpus_file: InitVar["Source | None"] = None
-    vector_size: int = 100
-    window: int = 5
-    min_count: int = 5
-    max_final_vocab: int | None = None
-    max_vocab_size: int | None = None
-    epochs: int = 5
-    alpha: float = 0.05
-    min_alpha: float = 0.0001
-    seed: int = 1
-    workers: int = -1
-    preprocess: Preprocess = None
-    encoding: str = "utf-8"
-    progress: bool | None = None
-
-    # Files name a model's class: `class X(BaseModel, saved_as="x")`.
-    _saved_as: ClassVar[str]
-    _classes: ClassVar[dict[str, type["BaseModel"]]] = {}
-
-    def __init_subclass__(cls, saved_as: str | None = None) -> None:
-        if saved_as:
-            cls._saved_as = saved_as
-            cls._classes[saved_as] = cls
-
-    def __new__(cls, *args: Any, **settings: Any) -> Self:
-        for old in GENSIM_3_NAMES.keys() & settings:
-            raise TypeError(f"{old}= is gensim 3's name: write {GENSIM_3_NAMES[old]}= instead")
-        return super().__new__(cls)
+    _trained_by_constructor = False
 
     def __post_init__(self, *sources: "Source | None") -> None:
-        self._check_settings()
-        self.vocab = Vocabulary([], np.zeros(0, np.int64))
-        self.history: list[Epoch] = []
-        self._wv = KeyedVectors(self.vector_size)
-        self._corpus: Any = None  # what `_read` returned
-        self._schedule: Schedule | None = None
-        self._state = State.EMPTY
-        self._lock = threading.RLock()
-        self._lost_functions: tuple[str, ...] = ()  # settings that saving could not keep
-        self._awaited_corpus: list[int] | None = None  # of a loaded, unfinished schedule
-        if (source := _only(*sources)) is not None:
+        super().__post_init__()
+        if (source := only(*sources)) is not None:
             self.build_vocab(source)
+            self._rows(self.vocab, self._corpus)
             self._state = State.PENDING
-
-    # What each model defines
-
-    def _check_settings(self) -> None:
-        """Raises for a bad setting, and stores the good ones as plain Python values."""
-        self.vector_size = checks.whole("vector_size", self.vector_size, 1)
-        self.window = checks.whole("window", self.window, 1, checks.MAX_WINDOW)
-        self.min_count = checks.whole("min_count", self.min_count, 0)
-        self.epochs = checks.whole("epochs", self.epochs, 1)
-        self.alpha = checks.number("alpha", self.alpha, 0)
-        self.min_alpha = checks.number("min_alpha", self.min_alpha, 0)
-        self.seed = checks.whole("seed", self.seed, 0)
-        self.workers = worker_count(self.workers)
-        for name in ("max_final_vocab", "max_vocab_size"):
-            if getattr(self, name) is not None:
-                setattr(self, name, checks.whole(name, getattr(self, name), 1))
-
-    @abstractmethod
-    def _bytes_needed(self, vocab: Vocabulary) -> int:
-        """The size of the matrices that `_allocate` would make."""
-
-    @abstractmethod
-    def _allocate(self, vocab: Vocabulary) -> KeyedVectors:
-        """Makes the untrained matrices, and returns the word vectors."""
-
-    @abstractmethod
-    def _task(self, corpus: Corpus, rows: Ids) -> Task:
-        """The work of one epoch. rows[id] is the vocabulary row of each corpus id, or -1."""
-
-    @abstractmethod
-    def _matrices(self) -> dict[str, Floats]:
-        """What must be saved beside the word vectors, by name."""
-
-    @abstractmethod
-    def _set_matrices(self, matrices: dict[str, Floats]) -> None:
-        """Takes `_matrices()` back, perhaps read-only. Raises ValueError if they do not fit."""
-
-    @abstractmethod
-    def _context_matrix(self) -> Floats:
-        """A row for each key as the context of other words. It need not be a copy."""
-
-    # What users call
-
-    @property
-    def wv(self) -> KeyedVectors:
-        """The word vectors. A model that was given a corpus but never trained trains now."""
-        self._ensure_trained()
-        return self._wv
-
-    @property
-    def context_wv(self) -> KeyedVectors:
-        """A copy of the context vectors, which score a word as the neighbour of another."""
-        self._ensure_trained()
-        context = np.array(self._context_matrix(), order="C")
-        return KeyedVectors.from_arrays(self.vocab.keys, context, self.vocab.counts.copy())
-
-    @property
-    def average_wv(self) -> KeyedVectors:
-        """A copy of the mean of each key's word vector and context vector."""
-        average = self.context_wv
-        average.vectors += self._wv.vectors[: len(average)]
-        average.vectors /= 2
-        return average
-
-    def build_vocab(
-        self, corpus_iterable: "Source | None" = None, corpus_file: "Source | None" = None
-    ) -> None:
-        """Reads a corpus and starts the model afresh on its vocabulary, ready for `train()`."""
-        with self._exclusively():
-            self._check_settings()
-            corpus = self._read(_only(corpus_iterable, corpus_file))
-            vocab = self._vocabulary(corpus)
-            self._rows(vocab, corpus)
-            require_memory(
-                self._bytes_needed(vocab),
-                f"a model of {len(vocab):,} keys by {self.vector_size:,} dimensions",
-                "lower vector_size, raise min_count or set max_final_vocab",
-            )
-            self._wv = self._allocate(vocab)
-            self.vocab, self._corpus, self.preprocess = vocab, corpus, corpus.preprocess
-            self.history, self._schedule, self._state = [], None, State.BUILT
+            if self.callbacks:  # their effects may be all that the caller wants
+                self.train()._trained_by_constructor = True
 
     def train(
         self,
@@ -185,37 +50,32 @@ class BaseModel(ABC):
         epochs: int | None = None,
         start_alpha: float | None = None,
         end_alpha: float | None = None,
+        word_count: int = 0,
+        queue_factor: int = 2,
+        report_delay: float = 1.0,
+        compute_loss: bool = False,
+        callbacks: Sequence[Any] = (),
+        *,
+        checkpoint: Path | None = None,
     ) -> Self:
         """Trains, and returns the model.
 
         With no arguments it runs the model's schedule, or finishes an interrupted one. A corpus,
         `epochs` or a learning rate starts a new schedule from the current vectors. Tokens outside
-        the vocabulary are skipped. gensim's two totals are not needed: the corpus is counted.
+        the vocabulary are skipped. The model is saved to `checkpoint` after each epoch.
+        gensim's totals, and its arguments from `word_count` to `compute_loss`, are not needed.
         """
-        source = _only(corpus_iterable, corpus_file)
+        source, callbacks = only(corpus_iterable, corpus_file), hooks.checked(callbacks or ())
+        is_new = any(given is not None for given in (source, epochs, start_alpha, end_alpha))
         with self._exclusively():
             self._check_settings()
-            self._raise_if_diverged()
-            if self._state is State.EMPTY:
-                raise RuntimeError(
-                    "the model has no vocabulary: give the constructor a corpus, or call "
-                    "build_vocab(corpus) before train()"
-                )
-            is_new = any(given is not None for given in (source, epochs, start_alpha, end_alpha))
-            if self._state is State.FINISHED and not is_new:
-                warnings.warn(
-                    "the model is already trained, so train() did nothing. To train it further, "
-                    "call train(epochs=n) or train(corpus, epochs=n)",
-                    stacklevel=2,
-                )
-                return self
-
-            if self._state is State.INTERRUPTED and self._corpus is None and not is_new:
-                warnings.warn(
-                    "a loaded model has no corpus, so train() did nothing. To finish its "
-                    "schedule, call Model.load(path, corpus=corpus).train()",
-                    stacklevel=2,
-                )
+            self._require_vocabulary("train()")
+            just_trained, self._trained_by_constructor = self._trained_by_constructor, False
+            if checkpoint is not None:
+                require_writable(checkpoint)
+            if not is_new and (just_trained or self._warn_if_idle()):
+                if just_trained and checkpoint is not None:
+                    self.save(checkpoint)
                 return self
 
             schedule = self._schedule
@@ -223,8 +83,18 @@ class BaseModel(ABC):
                 schedule = self._new_schedule(epochs, start_alpha, end_alpha)
             corpus = self._corpus if source is None else self._read_again(source)
             if corpus is None:
-                raise ValueError("a loaded model has no corpus: call train(corpus, epochs=n)")
-            rows = self._rows(self.vocab, corpus)
+                raise ValueError("the model has no corpus: call train(corpus, epochs=n)")
+            try:
+                rows = self._rows(self.vocab, corpus)
+            except NoPairsError:
+                if not self.history and self._state is not State.PENDING:
+                    raise
+                warnings.warn(
+                    "no sentence of this corpus holds two keys of the vocabulary, so train() "
+                    "learned nothing from it. To add keys, call build_vocab(corpus, update=True)",
+                    stacklevel=2,
+                )
+                return self
             if source is not None and self._state is State.PENDING:
                 if corpus is self._corpus:
                     warnings.warn(
@@ -233,135 +103,42 @@ class BaseModel(ABC):
                         stacklevel=2,
                     )
                 self.train()
-            task = self._task(corpus, rows)
-            self._corpus, self._schedule = corpus, schedule
-            self._run(task, schedule)
+            # As in gensim, the constructor's callbacks serve one training and are not kept.
+            callbacks, self.callbacks = (*self.callbacks, *callbacks), ()
+            self._run(corpus, rows, schedule, callbacks, checkpoint)
         return self
 
-    def save(self, fname: File, **unused: Unpack[native.PickleOptions]) -> None:
-        """Writes all but the corpus to one native file, whole or not at all."""
-        native.check_pickle_options(unused)
-        with self._lock:
-            self._ensure_trained()
-            self._check_settings()
-            native.save(fname, storage.to_contents(self, self._resting_state().name.lower()))
+    def get_latest_training_loss(self) -> float:
+        """As in gensim: the loss of the current or latest schedule, summed over its predictions."""
+        self._ensure_trained()
+        if (schedule := self._schedule) is None:
+            return 0.0
+        epochs = [*self.history[len(self.history) - schedule.epochs_done :], schedule.current]
+        return sum(epoch.loss * epoch.predictions for epoch in epochs)
 
-    @classmethod
-    def load(
-        cls,
-        fname: File,
-        mmap: Literal["r", "c"] | None = None,
-        *,
-        corpus: "Source | None" = None,
-    ) -> Self:
-        """Opens a saved model. With its `corpus`, `train()` finishes an interrupted schedule.
+    running_training_loss = property(get_latest_training_loss)
 
-        `mmap="r"` maps the matrices instead of reading them; training then works on a copy.
-        """
-        with reading(fname) as source:
-            contents = native.load(source, ["model"], mmap)
-        with native.checking(source.name):
-            about = contents.metadata["model"]
-            saved = cls._classes.get(about["class"])
-        if saved is None or not (issubclass(saved, cls) or issubclass(cls, saved)):
-            advice = "use Model.load" if saved else "upgrade fastvec"
-            raise ValueError(f"{source.name} holds a {about['class']} model: {advice}")
-        with native.checking(source.name):
-            model: Any = (cls if issubclass(cls, saved) else saved)(**about["settings"])
-            storage.restore(model, contents)
-            model._state = State[about["state"].upper()]
-        if corpus is not None:
-            model._corpus = model._read(corpus)
-            if model._awaited_corpus not in (None, storage.fingerprint(model._corpus)):
-                raise ValueError(
-                    f"{source.name} was interrupted on another corpus. Give that one to finish "
-                    "its schedule, or start a new one with load(path).train(corpus, epochs=n)"
-                )
-        return model  # type: ignore[no-any-return]
+    @property
+    def total_train_time(self) -> float:
+        self._ensure_trained()
+        return sum(epoch.seconds for epoch in self.history)
 
-    def __getstate__(self) -> dict[str, Any]:
-        with self._lock:
-            self._ensure_trained()
-            state = self.__dict__ | {
-                "_lock": None,
-                "_corpus": None,
-                "_state": self._resting_state(),
-                "_awaited_corpus": storage.unfinished_corpus(self),
-            }
-        try:
-            pickle.dumps(self.preprocess)
-        except (pickle.PicklingError, AttributeError, TypeError):  # a lambda, say
-            state |= {"preprocess": None, "_lost_functions": ("preprocess",)}
-        return state
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__ = state | {"_lock": threading.RLock()}
-
-    def __repr__(self) -> str:
-        return (
-            f"<{type(self).__name__}: {len(self.vocab):,} keys, "
-            f"vector_size={self.vector_size}, {self._state.value}>"
-        )
-
-    # The steps
-
-    @contextmanager
-    def _exclusively(self) -> Iterator[None]:
-        """Another thread waits its turn; the training thread itself may not start over."""
-        with self._lock:
-            if self._state is State.RUNNING:
-                raise RuntimeError("the model is in the middle of training")
-            yield
-
-    def _ensure_trained(self) -> None:
-        """Trains a pending model. A thread that asks during training waits for the result."""
-        if self._state is not State.FINISHED:
-            with self._lock:
-                if self._state is State.PENDING:
-                    self.train()
-                self._raise_if_diverged()
-
-    def _resting_state(self) -> State:
-        """The state of a copy made now."""
-        if self._state is not State.RUNNING:
-            return self._state
-        return State.FINISHED if self._schedule and self._schedule.finished else State.INTERRUPTED
-
-    def _raise_if_diverged(self) -> None:
-        if self._state is State.DIVERGED:
-            raise DivergenceError(
-                "training diverged, so this model's vectors are useless: train a new model with "
-                "a lower alpha"
+    def _warn_if_idle(self) -> bool:
+        """Whether a bare train() has nothing to do."""
+        if self._state is State.FINISHED:
+            message = (
+                "the model is already trained, so train() did nothing. To train it further, "
+                "call train(epochs=n) or train(corpus, epochs=n)"
             )
-
-    def _read(self, source: "Source | None") -> Any:
-        """A `Corpus`, or whatever else the subclass trains on: GloVe takes counts too."""
-        if source is None:
-            raise TypeError("give a corpus: a path, or an iterable of token lists")
-        if isinstance(source, Corpus) and self.preprocess in (None, source.preprocess):
-            return source
-        if self.preprocess is None and "preprocess" in self._lost_functions:
-            raise ValueError(
-                "this model's corpus was read with a preprocess function, and a function is not "
-                "saved: give Corpus(source, preprocess=function), or set model.preprocess again"
+        elif self._state is State.INTERRUPTED and self._corpus is None:
+            message = (
+                "a loaded model has no corpus, so train() did nothing. To finish its "
+                "schedule, call Model.load(path, corpus=corpus).train()"
             )
-        return Corpus(
-            source, preprocess=self.preprocess, encoding=self.encoding, workers=self.workers
-        )
-
-    def _vocabulary(self, corpus: Corpus) -> Vocabulary:
-        caps = filter(None, [self.max_final_vocab, self.max_vocab_size])
-        return Vocabulary.from_corpus(corpus, self.min_count, min(caps, default=None))
-
-    def _rows(self, vocab: Vocabulary, corpus: Corpus) -> Ids:
-        return vocab.rows(corpus)
-
-    def _read_again(self, source: Source) -> Any:
-        """Reads a corpus, and keeps the one in hand instead if it is the same."""
-        new, old = self._read(source), self._corpus
-        if old is not None and new.tokens == old.tokens and np.array_equal(new.ids, old.ids):
-            return old
-        return new
+        else:
+            return False
+        warnings.warn(message, stacklevel=3)
+        return True
 
     def _new_schedule(
         self, epochs: int | None, start_alpha: float | None, end_alpha: float | None
@@ -376,41 +153,78 @@ class BaseModel(ABC):
         epochs = self.epochs if epochs is None else checks.whole("epochs", epochs, 1)
         return Schedule(epochs, start, min(start, end) if end_alpha is None else end)
 
-    def _run(self, task: Task, schedule: Schedule) -> None:
-        outcome = State.INTERRUPTED
+    def _run(
+        self,
+        corpus: Any,
+        rows: Ids,
+        schedule: Schedule,
+        callbacks: Sequence[Any],
+        checkpoint: Path | None,
+    ) -> None:
+        before = self._corpus, self._schedule, self._state
+        start = schedule.epochs_done, schedule.position
         try:
-            self._state = State.RUNNING
-            name = type(self).__name__
-            with closing(task), Progress(name, task, schedule, self.progress) as progress:
-                epochs = run_epochs(
-                    task, schedule, self.workers, self.seed, self.history, progress.update
-                )
-                with closing(epochs):
-                    for epoch in epochs:
-                        progress.epoch_ended(epoch)
+            self._corpus, self._schedule, self._state = corpus, schedule, State.RUNNING
+            self.stop_training = False
+            hooks.call(callbacks, "on_train_begin", self)
+            self._run_epochs(corpus, rows, schedule, callbacks, checkpoint)
         except DivergenceError:
-            outcome = State.DIVERGED
+            self._state = State.DIVERGED
+            raise
+        except BaseException:
+            if start == (schedule.epochs_done, schedule.position):  # nothing was trained
+                self._corpus, self._schedule, self._state = before
             raise
         finally:
-            self._state = State.FINISHED if schedule.finished else outcome
-        if not any(epoch.predictions for epoch in self.history[-schedule.epochs :]):
+            self._state = self._resting_state()
+        hooks.call(callbacks, "on_train_end", self)
+        if schedule.finished and not any(e.predictions for e in self.history[-schedule.epochs :]):
             logger.warning(
                 "subsampling left nothing to train on in so small a corpus: set sample=0"
             )
 
-    def _word_matrix(self) -> Floats:
-        """`wv.vectors`, made fit to be trained in place whatever the user has put there."""
-        vectors = self._wv.vectors = np.require(self._wv.vectors, np.float32, ["C", "W", "A", "E"])
-        if vectors.shape[1:] != (self.vector_size,) or len(vectors) < len(self.vocab):
-            raise ValueError(
-                f"wv.vectors has shape {vectors.shape}, and training needs "
-                f"{(len(self.vocab), self.vector_size)}: to change vector_size, make a new model"
-            )
-        return vectors[: len(self.vocab)]
+    def _run_epochs(
+        self,
+        corpus: Any,
+        rows: Ids,
+        schedule: Schedule,
+        callbacks: Sequence[Any],
+        checkpoint: Path | None,
+    ) -> None:
+        task = None
+        with ExitStack() as ending:
+            progress = ending.enter_context(Progress(type(self).__name__, schedule, self.progress))
+            ending.callback(lambda: task and task.close())
+            while not (schedule.finished or self.stop_training):
+                hooks.call(callbacks, "on_epoch_begin", self)
+                if self.stop_training:
+                    break
+                self._check_settings()
+                self._check_keys()
+                frozen = self._frozen()
+                task = self._next_task(task, corpus, rows) if task else self._task(corpus, rows)
+                with ExitStack() as training:
+                    training.callback(self._update_wv, *frozen)
+                    pool = training.enter_context(Pool(task, self.workers))
+                    # Epochs follow each other directly unless somebody looks in between.
+                    looked_at = bool(callbacks) or checkpoint is not None
+                    for _ in range(1 if looked_at else schedule.epochs - schedule.epochs_done):
+                        pool.run_epoch(schedule, self.seed, len(self.history), progress.update)
+                        self.history.append(schedule.next_epoch())
+                        progress.epoch_ended(task, self.history[-1])
+                if checkpoint is not None:
+                    self.save(checkpoint)
+                hooks.call(callbacks, "on_epoch_end", self)
 
+    def _frozen(self) -> tuple[list[Any], Any]:
+        """The keys whose vectors must not change, and a copy of those vectors."""
+        locks = self._locks()
+        rows = [] if locks is None else np.flatnonzero(locks == 0).tolist()
+        keys = [self.vocab.keys[row] for row in rows]
+        return keys, self._wv[keys] if keys else None
 
-def _only(*sources: "Source | None") -> "Source | None":
-    given = [source for source in sources if source is not None]
-    if len(given) > 1:
-        raise TypeError("give the corpus once: by position, as sentences= or as corpus_file=")
-    return given[0] if given else None
+    def _update_wv(self, frozen_keys: list[Any], frozen_vectors: Any) -> None:
+        """The kernels hold frozen rows still, but sums and means of them can lose the last bit."""
+        self._publish()
+        if frozen_keys:
+            self._wv[frozen_keys] = frozen_vectors

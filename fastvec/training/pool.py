@@ -3,14 +3,15 @@
 import struct
 import threading
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from hashlib import blake2b
+from typing import Self
 
 from threadpoolctl import threadpool_limits
 
-from .schedule import Epoch, Schedule
+from .schedule import Schedule
 from .task import Chunk, Task, Worker
 
 POLL_SECONDS = 0.1
@@ -23,57 +24,83 @@ def epoch_keys(seed: int, epoch: int, start: int) -> tuple[int, int]:
     return struct.unpack("<QQ", first + second)
 
 
-def run_epochs(
-    task: Task,
-    schedule: Schedule,
-    workers: int,
-    seed: int,
-    history: list[Epoch],
-    poll: Callable[[], None],
-) -> Generator[Epoch, None, None]:
-    """Trains what is left of the schedule, and yields each epoch once it is in `history`.
+class Pool:
+    """A task's workers, each with a thread, for as many epochs as it stays open."""
 
-    Chunks are handed out in order and none is abandoned, so after Ctrl-C the schedule says
-    exactly what has been done. `poll` is called on this thread while the workers run.
-    """
-    team = task.workers(workers)
-    lock = threading.Lock()
-    stopping = threading.Event()
+    def __init__(self, task: Task, workers: int) -> None:
+        self.task, self.team = task, task.workers(workers)
+        self.lock, self.stopping = threading.Condition(), threading.Event()
+        self.busy = 0  # workers
 
-    def next_chunk() -> tuple[Chunk, AbstractContextManager[None]] | None:
-        with lock:
-            start = schedule.position
-            if stopping.is_set() or start >= task.size:
-                return None
-            stop = schedule.position = min(start + task.chunk_size, task.size)
-            alphas = schedule.alpha(start / task.size), schedule.alpha(stop / task.size)
-            chunk = Chunk(start, stop, *alphas, *epoch_keys(seed, len(history), start), schedule.top)
-            return chunk, task.reserve(chunk)
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            if self.task.uses_blas:  # the workers already fill the cores
+                stack.enter_context(threadpool_limits(1, "blas"))
+            for worker in self.team:
+                stack.callback(worker.close)
+            self.threads = stack.enter_context(ThreadPoolExecutor(len(self.team), "fastvec-train"))
+            stack.callback(self._stop)
+            self.closing = stack.pop_all()
+        return self
 
-    def work(worker: Worker) -> None:
-        worker.start_epoch()
-        while reserved := next_chunk():
-            chunk, turn = reserved
-            with turn:
-                report = worker.train(chunk)
-            with lock:
-                schedule.current.add(report)
+    def __exit__(self, *error: object) -> None:
+        self.closing.close()
 
-    with ExitStack() as stack:
-        if task.uses_blas:  # the workers already fill the cores
-            stack.enter_context(threadpool_limits(1, "blas"))
-        pool = stack.enter_context(ThreadPoolExecutor(len(team), "fastvec-train"))
-        stack.callback(stopping.set)
-        while not schedule.finished:
-            began = time.perf_counter()
-            try:
-                running = {pool.submit(work, worker) for worker in team}
-                while running:
-                    ended, running = wait(running, POLL_SECONDS, FIRST_EXCEPTION)
-                    for future in ended:
-                        future.result()
-                    poll()
-            finally:
-                schedule.current.seconds += time.perf_counter() - began
-            history.append(schedule.next_epoch())
-            yield history[-1]
+    def _stop(self) -> None:
+        """The executor alone would miss a thread that it was starting when Ctrl-C came."""
+        self.stopping.set()
+        with self.lock:
+            self.lock.wait_for(lambda: not self.busy)
+
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        with self.lock:
+            self.busy += 1
+        try:
+            yield
+        finally:
+            with self.lock:
+                self.busy -= 1
+                self.lock.notify_all()
+
+    def run_epoch(
+        self, schedule: Schedule, seed: int, number: int, poll: Callable[[Task], None]
+    ) -> None:
+        """Trains what is left of the schedule's current epoch, the model's `number`th.
+
+        Chunks are handed out in order and none is abandoned, so after Ctrl-C the schedule says
+        exactly what has been done. `poll` is called on this thread while the workers run.
+        """
+        task = self.task
+
+        def next_chunk() -> tuple[Chunk, AbstractContextManager[None]] | None:
+            with self.lock:
+                start = schedule.position
+                if self.stopping.is_set() or start >= task.size:
+                    return None
+                stop = schedule.position = min(start + task.chunk_size, task.size)
+                alphas = schedule.alpha(start / task.size), schedule.alpha(stop / task.size)
+                chunk = Chunk(start, stop, *alphas, *epoch_keys(seed, number, start), schedule.top)
+                return chunk, task.reserve(chunk)
+
+        @self._working()
+        def work(worker: Worker) -> None:
+            worker.start_epoch()
+            while reserved := next_chunk():
+                chunk, turn = reserved
+                with turn:
+                    report = worker.train(chunk)
+                with self.lock:
+                    schedule.current.add(report)
+
+        poll(task)
+        began = time.perf_counter()
+        try:
+            running = {self.threads.submit(work, worker) for worker in self.team}
+            while running:
+                ended, running = wait(running, POLL_SECONDS, FIRST_EXCEPTION)
+                for future in ended:
+                    future.result()
+                poll(task)
+        finally:
+            schedule.current.seconds += time.perf_counter() - began

@@ -19,30 +19,30 @@ def _watched() -> bool:
 class Progress:
     """`show` forces the bar on or off; None shows it where somebody is watching."""
 
-    def __init__(self, name: str, task: Task, schedule: Schedule, show: bool | None) -> None:
-        self.name, self.task, self.schedule = name, task, schedule
+    def __init__(self, name: str, schedule: Schedule, show: bool | None) -> None:
+        self.name, self.schedule = name, schedule
+        self.show = _watched() if show is None else show
         self.bar: Any = None
-        if _watched() if show is None else show:
+
+    def update(self, task: Task) -> None:
+        if not self.show:
+            return
+        schedule = self.schedule
+        done = schedule.epochs_done * task.size + schedule.position
+        if self.bar is None:
             self.bar = _bar(
                 total=schedule.epochs * task.size,
-                initial=self._done(),
+                initial=done,
                 unit=f" {task.unit}",
                 unit_scale=True,
                 dynamic_ncols=True,
                 bar_format="{l_bar}{bar}| {rate_fmt}{postfix}, {remaining} left",
             )
+        self.bar.desc = f"epoch {schedule.epochs_done + 1}/{schedule.epochs}"
+        self.bar.postfix = f"loss {schedule.current.loss:.4f}"
+        self.bar.update(done - self.bar.n)
 
-    def _done(self) -> int:
-        return self.schedule.epochs_done * self.task.size + self.schedule.position
-
-    def update(self) -> None:
-        if self.bar is not None:
-            schedule = self.schedule
-            self.bar.desc = f"epoch {schedule.epochs_done + 1}/{schedule.epochs}"
-            self.bar.postfix = f"loss {schedule.current.loss:.4f}"
-            self.bar.update(self._done() - self.bar.n)
-
-    def epoch_ended(self, epoch: Epoch) -> None:
+    def epoch_ended(self, task: Task, epoch: Epoch) -> None:
         rate = epoch.words / max(epoch.seconds, time.get_clock_info("perf_counter").resolution)
         if self.bar is not None and logger.isEnabledFor(logging.INFO):
             self.bar.clear()  # the next update draws it again, below the line
@@ -54,7 +54,7 @@ class Progress:
             epoch.loss,
             epoch.seconds,
             f"{rate:,.0f}",
-            self.task.unit,
+            task.unit,
         )
 
     def __enter__(self) -> Self:

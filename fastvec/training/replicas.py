@@ -27,7 +27,7 @@ REST = 0.6  # most directions are flatter than the second; 0.2 lets 32 workers o
 
 
 def replicas(
-    matrix: Floats, dim: int, loads: NDArray[Any], hot_rows: int, workers: int
+    matrix: Floats, dim: int, loads: NDArray[Any], hot_rows: int, workers: int, claim: bool
 ) -> list[Any]:
     """A view of `matrix` for each worker.
 
@@ -39,17 +39,15 @@ def replicas(
         8 * count * padded(dim) * workers, "each worker's copy of the rows", "lower workers"
     )
     hot = np.sort(np.argpartition(-loads, count - 1)[:count]).astype(np.int32)
-    slots = np.full(hot.max(initial=-1) + 2, -1, np.int32)
-    slots[hot] = np.arange(count)
-    hot_loads = loads[hot].astype(np.float32)
-    return [targets.kernel().Replica(matrix, dim, hot, slots, hot_loads) for _ in range(workers)]
+    arguments = matrix, dim, hot, loads.astype(np.float32), claim and workers > 1
+    return [targets.kernel().Replica(*arguments) for _ in range(workers)]
 
 
 def pull(views: Sequence[Any]) -> None:
     """Starts one worker's views afresh."""
     for view in views:
         view.pull()
-        view.spectrum(4)
+        view.spectrum(6, True)
 
 
 def merge(inputs: Any, outputs: Sequence[Any], alpha: float, workers: int) -> None:

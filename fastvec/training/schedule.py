@@ -24,7 +24,7 @@ class Epoch:
     effective_words: int = 0
     """Tokens trained on: in the vocabulary, kept by subsampling, and with a context."""
     predictions: int = 0
-    """How many predictions `loss` is the mean of. A large corpus is measured on a sample."""
+    """How many predictions were made. On a large corpus, `loss` is measured on a sample."""
     seconds: float = 0.0
 
     def add(self, report: Report) -> None:

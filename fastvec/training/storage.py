@@ -1,22 +1,98 @@
-"""A model as the contents of a native file, and back. The corpus is never among them."""
+"""Saving, loading and pickling a model. The corpus is never part of it."""
 
 import json
+import pickle
+import threading
 import zlib
 from dataclasses import asdict, fields
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar, Literal, Self, Unpack
 
 import numpy as np
 
 from .._core.machine import usable_cores
 from ..data.cooccurrence import Cooccurrence
-from ..data.corpus import Corpus
+from ..data.corpus import Corpus, Source
+from ..data.formats import native
+from ..data.formats.files import File, reading
 from ..data.formats.native import Contents
 from ..data.vocabulary import Vocabulary
 from ..vectors.keyed import MODEL, KeyedVectors
+from .core import ModelCore, State
 from .schedule import Epoch, Schedule
 
-if TYPE_CHECKING:
-    from .model import BaseModel
+
+class Storage(ModelCore):
+    # Files name a model's class: `class X(BaseModel, saved_as="x")`.
+    _saved_as: ClassVar[str]
+    _classes: ClassVar[dict[str, type["Storage"]]] = {}
+
+    def __init_subclass__(cls, saved_as: str | None = None) -> None:
+        if saved_as:
+            cls._saved_as = saved_as
+            cls._classes[saved_as] = cls
+
+    def save(self, fname: File, **unused: Unpack[native.PickleOptions]) -> None:
+        """Writes all but the corpus to one native file, whole or not at all."""
+        native.check_pickle_options(unused)
+        with self._lock:
+            self._ensure_trained()
+            self._check_settings()
+            native.save(fname, to_contents(self, self._resting_state().name.lower()))
+
+    @classmethod
+    def load(
+        cls,
+        fname: File,
+        mmap: Literal["r", "c"] | None = None,
+        *,
+        corpus: "Source | None" = None,
+    ) -> Self:
+        """Opens a saved model. With its `corpus`, `train()` finishes an interrupted schedule.
+
+        `mmap="r"` maps the matrices instead of reading them; training then works on a copy.
+        """
+        with reading(fname) as source:
+            contents = native.load(source, ["model"], mmap)
+        with native.checking(source.name):
+            about = contents.metadata["model"]
+            saved = cls._classes.get(about["class"])
+        if saved is None or not (issubclass(saved, cls) or issubclass(cls, saved)):
+            advice = "use Model.load" if saved else "upgrade fastvec"
+            raise ValueError(f"{source.name} holds a {about['class']} model: {advice}")
+        with native.checking(source.name):
+            model: Any = (cls if issubclass(cls, saved) else saved)(**about["settings"])
+            restore(model, contents)
+            model._state = State[about["state"].upper()]
+        if corpus is not None:
+            model._corpus = model._read(corpus)
+            if model._awaited_corpus not in (None, fingerprint(model._corpus)):
+                raise ValueError(
+                    f"{source.name} was interrupted on another corpus. Give that one to finish "
+                    "its schedule, or start a new one with load(path).train(corpus, epochs=n)"
+                )
+        return model  # type: ignore[no-any-return]
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._lock:
+            self._ensure_trained()
+            state = self.__dict__ | {
+                "_lock": None,
+                "_corpus": None,
+                "callbacks": (),
+                "_state": self._resting_state(),
+                "_awaited_corpus": unfinished_corpus(self),
+            }
+        lost = set(self._lost_functions)
+        for name in (field.name for field in fields(self) if callable(state[field.name])):
+            try:
+                pickle.dumps(state[name])
+            except (pickle.PicklingError, AttributeError, TypeError):  # a lambda, say
+                state[name] = None
+                lost.add(name)
+        return state | {"_lost_functions": tuple(lost)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__ = state | {"_lock": threading.RLock()}
 
 
 def fingerprint(corpus: Corpus | Cooccurrence) -> list[int]:
@@ -28,15 +104,16 @@ def fingerprint(corpus: Corpus | Cooccurrence) -> list[int]:
     return [size, checksum, zlib.crc32(json.dumps(keys, separators=(",", ":")).encode())]
 
 
-def unfinished_corpus(model: "BaseModel") -> list[int] | None:
+def unfinished_corpus(model: Storage) -> list[int] | None:
     """The fingerprint of the corpus that the model's schedule has still to finish, if any."""
     if model._schedule is None or model._schedule.finished:
         return None
     return model._awaited_corpus if model._corpus is None else fingerprint(model._corpus)
 
 
-def to_contents(model: "BaseModel", state: str) -> Contents:
+def to_contents(model: Storage, state: str) -> Contents:
     settings = {field.name: getattr(model, field.name) for field in fields(model)}
+    del settings["callbacks"]
     functions = {name for name, value in settings.items() if callable(value)}
     missing = {name for name in model._lost_functions if settings[name] is None}
     contents = model._wv._to_contents()
@@ -49,6 +126,7 @@ def to_contents(model: "BaseModel", state: str) -> Contents:
         "history": [asdict(epoch) for epoch in model.history],
         "schedule": model._schedule and asdict(model._schedule),
         "corpus": unfinished_corpus(model),
+        "corpus_size": [model.corpus_count, model.corpus_total_words],
     }
     if model.vocab.keys != contents.lists["keys"]:  # the user has added keys to wv
         contents.lists[f"{MODEL}keys"] = model.vocab.keys
@@ -57,7 +135,7 @@ def to_contents(model: "BaseModel", state: str) -> Contents:
     return contents
 
 
-def restore(model: "BaseModel", contents: Contents) -> None:
+def restore(model: Storage, contents: Contents) -> None:
     """Fills a new model that has the saved settings. What the kernels will trust is checked."""
     about = contents.metadata["model"]
     arrays = {
@@ -77,6 +155,8 @@ def restore(model: "BaseModel", contents: Contents) -> None:
         schedule = model._schedule = Schedule(**saved | {"current": Epoch(**saved["current"])})
         if not (0 <= schedule.epochs_done <= schedule.epochs and schedule.position >= 0):
             raise ValueError(f"the schedule is {saved}")
-    model.workers = min(model.workers, usable_cores())  # it may come from a larger machine
+    if not model.deterministic:  # it may come from a larger machine
+        model.workers = min(model.workers, usable_cores())
     model._lost_functions = tuple(about["functions"])
     model._awaited_corpus = about["corpus"]
+    model.corpus_count, model.corpus_total_words = map(int, about.get("corpus_size", [0, 0]))

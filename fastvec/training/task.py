@@ -32,6 +32,9 @@ class Worker(ABC):
     @abstractmethod
     def train(self, chunk: Chunk) -> Report: ...
 
+    def close(self) -> None:  # noqa: B027
+        """Ends any threads of its own."""
+
 
 class Task(ABC):
     size: int

@@ -4,12 +4,15 @@ import operator
 import warnings
 from collections.abc import Iterable
 from contextlib import ExitStack
+from itertools import compress
 from typing import Any, ClassVar, Literal, Self, Unpack
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._core.arrays import Floats
+from .._core import checks
+from .._core.arrays import Counts, Floats
+from .._core.machine import require_memory
 from ..data.formats import native
 from ..data.formats.files import File, Source, reading, writing
 from ..data.formats.identify import is_native
@@ -22,6 +25,7 @@ from .table import Key, falling_order, plain_keys
 
 ATTRIBUTE = "attribute."  # starts the name of each key attribute in a native file
 MODEL = "model."  # starts the names of what only a model needs
+SPARSEST_IDS = 100  # rows for each key, beyond which the ids are taken for hashes
 
 
 class KeyedVectors(Queries):
@@ -156,6 +160,8 @@ class KeyedVectors(Queries):
             raise ValueError("index_to_key holds a key twice. Nothing was written")
         about = {"class": self._saved_as, "ranked_from": self._ranked_from}
         arrays = {"vectors": self.vectors[: len(keys)]}
+        if ((locks := self._locks()) != 1).any():
+            arrays["locks"] = locks[: len(keys)]
         contents = native.Contents("vectors", {"vectors": about}, arrays, {"keys": keys})
         self.allocate_vecattrs()
         for attr, column in self.expandos.items():
@@ -181,6 +187,8 @@ class KeyedVectors(Queries):
             raise ValueError(f"{len(keys):,} keys for vectors of the shape {matrix.shape}")
         KeyedVectors.__init__(self, matrix.shape[1], 0, matrix.dtype)
         self._set_rows(keys, matrix, lazily=contents.mapped)
+        if "locks" in contents.arrays:
+            self.vectors_lockf = np.array(contents.arrays["locks"][:limit], np.float32)
         self._ranked_from = int(contents.metadata["vectors"]["ranked_from"])
         for name, values in (contents.arrays | contents.lists).items():
             if name.startswith(ATTRIBUTE):
@@ -225,6 +233,61 @@ class KeyedVectors(Queries):
                 rows = len(keys) if total_vec is None else total_vec
                 stream.write(b"%d %d\n" % (rows, self.vectors.shape[1]))
             write_rows(stream, names, self.vectors, order, binary)
+
+    def intersect_word2vec_format(
+        self,
+        fname: File,
+        lockf: float = 0.0,
+        binary: bool = False,
+        encoding: str = "utf-8",
+        unicode_errors: str | None = None,
+    ) -> None:
+        """Takes a file's vectors for the keys that are already here, and locks them by `lockf`."""
+        options: dict[str, Any] = {"encoding": encoding, "unicode_errors": unicode_errors}
+        self._take_over(KeyedVectors.load_word2vec_format(fname, **options), lockf, len(self))
+
+    def _take_over(self, other: Any, lock: float | None, limit: int) -> Counts:
+        """Copies what vectors the other has of the first `limit` keys, and returns their rows."""
+        if other.vector_size != self.vector_size:
+            raise ValueError(
+                f"the pre-trained vectors have {other.vector_size} dimensions, and these have "
+                f"{self.vector_size}: make the model with vector_size={other.vector_size}"
+            )
+        # `in` would take an integer for a row number, but knows which words can be composed.
+        has = [
+            key in other if isinstance(key, str) else key in other.key_to_index
+            for key in self.index_to_key[:limit]
+        ]
+        rows, keys = np.flatnonzero(has), list(compress(self.index_to_key, has))
+        if keys:
+            matrix, locks = np.asarray(other[keys], np.float32), self._locks()
+            if (bad := np.flatnonzero(~np.isfinite(matrix).all(axis=1))).size:
+                raise ValueError(f"the pre-trained vector of {keys[bad[0]]!r} is not finite")
+            self.vectors = np.require(self.vectors, requirements="W")
+            self[keys] = matrix
+            if lock is not None:
+                locks[rows] = lock
+                self.vectors_lockf = locks
+        return rows
+
+    def id_matrix(self, size: int | None = None) -> Floats:
+        """A new matrix whose row i is the vector of the key i, or zeros where there is none.
+
+        It has `size` rows, or as many as the largest id needs.
+        """
+        if bad := [key for key in self.index_to_key if not isinstance(key, int) or key < 0]:
+            raise ValueError(f"the key {bad[0]!r} is not an id: an integer of 0 or more")
+        needed = max(self.index_to_key, default=-1) + 1
+        compact = "use subset(sorted(wv.index_to_key)) for a row for each key, in order of id"
+        if size is None and needed > SPARSEST_IDS * len(self) + 1_000_000:
+            raise ValueError(
+                f"{len(self):,} ids reach up to {needed - 1:,}: give size=, or {compact}"
+            )
+        size = needed if size is None else checks.whole("size", size, needed)
+        require_memory(4 * size * self.vector_size, f"a matrix of {size:,} rows", compact)
+        matrix = np.zeros((size, self.vector_size), np.float32)
+        matrix[self.index_to_key] = self.vectors
+        return matrix
 
     def subset(self, keys: Iterable[Key], *, ignore_missing: bool = False) -> "KeyedVectors":
         """A copy of these keys' vectors and attributes, in the order given."""

@@ -56,6 +56,9 @@ class VectorTable:
         self.expandos: dict[str, NDArray[Any]] = {}
         self._spare: dict[str | None, tuple[NDArray[Any], NDArray[Any]]] = {}
         self._ids_checked = (0, False)
+        # The share of its updates that each key takes in training: 0 freezes it. As in gensim,
+        # one value may stand for all.
+        self.vectors_lockf: Floats = np.ones(1, np.float32)
 
     @classmethod
     def from_arrays(
@@ -101,6 +104,16 @@ class VectorTable:
             with suppress(ValueError):
                 return self.index_to_key.index(key)
         return self.key_to_index.get(key)
+
+    def _locks(self) -> Floats:
+        """A copy of `vectors_lockf` with a value for each key."""
+        locks = np.array(self.vectors_lockf, np.float32, ndmin=1)
+        if locks.shape not in [(1,), (len(self),)] or not np.all((locks >= 0) & (locks <= 1)):
+            raise ValueError(
+                f"vectors_lockf has the shape {locks.shape}: give one value from 0 to 1, or one "
+                f"for each of the {len(self):,} keys"
+            )
+        return np.broadcast_to(locks, len(self)).copy()
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_spare": {}}
@@ -224,6 +237,9 @@ class VectorTable:
             self.vectors = self._grown(None, self.vectors, end)
         elif chosen and not self.vectors.flags.writeable:
             raise ValueError('these vectors are mapped read-only: load them with mmap="c" or None')
+        if np.size(self.vectors_lockf) == len(self) > 1 and end > len(self):
+            self.vectors_lockf = self._grown("vectors_lockf", np.asarray(self.vectors_lockf), end)
+            self.vectors_lockf[len(self) :] = 1
         self.index_to_key[start:end] = new
         self.key_to_index.update(zip(new, range(start, end), strict=True))
         self.allocate_vecattrs()
@@ -283,6 +299,8 @@ class VectorTable:
         """Puts the most frequent keys first. Keys with one count keep their order."""
         if len(self):
             order = falling_order(self.expandos["count"][: self.next_index])
+            if np.size(self.vectors_lockf) > 1:
+                self.vectors_lockf = self._locks()[order]
             self._set_rows([self.index_to_key[i] for i in order], self.vectors[order])
             self.expandos = {attr: column[order] for attr, column in self.expandos.items()}
 

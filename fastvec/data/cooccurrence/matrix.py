@@ -20,7 +20,7 @@ from ..formats import native
 from ..formats.files import File, reading
 from ..preprocess import Preprocess
 from ..spelling import UnknownKeyError
-from ..vocabulary import Vocabulary
+from ..vocabulary import Selection, Vocabulary
 from . import bands, counting, stanford
 from .bands import Band
 from .storage import Budget, Folder
@@ -81,7 +81,7 @@ class Cooccurrence:
         budget = Budget(memory, temp_dir, workers)
         if not (isinstance(corpus, Corpus) and preprocess in (None, corpus.preprocess)):
             corpus = Corpus(corpus, preprocess=preprocess, encoding=encoding, workers=workers)
-        vocab = Vocabulary.from_corpus(corpus, min_count, max_final_vocab)
+        vocab = Vocabulary.from_corpus(corpus, Selection(min_count, max_final_vocab))
         self._hold(
             vocab,
             counting.count(corpus, vocab, window, symmetric, distance_weighting, budget),

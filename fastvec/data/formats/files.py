@@ -4,7 +4,7 @@ import io
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, Literal
 
@@ -130,6 +130,16 @@ def writing(file: File, append: bool = False) -> Iterator[IO[bytes]]:
                 yield stream
         else:
             yield raw
+
+
+def require_writable(file: str | os.PathLike[str]) -> None:
+    """Raises now what saving to this path would raise later, and leaves it as it is."""
+
+    class NotKeptError(Exception):
+        pass
+
+    with suppress(NotKeptError), writing(os.fspath(file)):
+        raise NotKeptError
 
 
 @contextmanager
