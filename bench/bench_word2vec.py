@@ -97,24 +97,21 @@ class Bench:
         for kernel in ("avx2", "blas"):
             if kernel in import_module("fastvec._core.targets").available():
                 self.against_gensim(f"skip-gram, `{kernel}` kernel", self.seeds, kernel, sg=1)
-        ours = self.mean("fastvec", self.seeds, sg=1)
         if self.pword2vec:
             intel = self.mean(self.pword2vec, self.seeds, train_intel, sg=1)
-            compare("skip-gram; peer: pWord2Vec", ours, intel)
-        alone = self.mean("fastvec", self.seeds, sg=1, workers=1)
-        compare("skip-gram; peer: fastvec on 1 worker", ours, alone)
-        for workers in (16, 64):
-            many = self.mean("fastvec", self.seeds, sg=1, workers=workers)
-            compare(f"skip-gram, {workers} workers; peer: fastvec on 1", many, alone)
+            compare("skip-gram; peer: pWord2Vec", self.mean("fastvec", self.seeds, sg=1), intel)
 
     def cbow(self) -> None:
         self.against_gensim("CBOW", self.seeds, sg=0)
         self.against_gensim("CBOW from token lists", sg=0, from_list=True)
         self.against_gensim("reading and counting", self.seeds, job=read)
-        alone = self.mean("fastvec", self.seeds, sg=0, workers=1)
-        for workers in (self.workers, 16, 64):
-            many = self.mean("fastvec", self.seeds, sg=0, workers=workers)
-            compare(f"CBOW, {workers} workers; peer: fastvec on 1", many, alone)
+
+    def scaling(self) -> None:
+        for sg, name in [(1, "skip-gram"), (0, "CBOW")]:
+            alone = self.mean("fastvec", self.seeds, sg=sg, workers=1)
+            for workers in (self.workers, 16, 64):
+                many = self.mean("fastvec", self.seeds, sg=sg, workers=workers)
+                compare(f"{name}, {workers} workers; peer: fastvec on 1", many, alone)
 
     def wide(self) -> None:
         self.against_gensim("skip-gram, dimension 300", sg=1, vector_size=300)
@@ -161,7 +158,7 @@ def compare(name: str, ours: Measurement, peer: Measurement) -> None:
 
 
 def main() -> None:
-    groups = ["skipgram", "cbow", "wide", "hs", "defaults", "windows", "small"]
+    groups = ["skipgram", "cbow", "scaling", "wide", "hs", "defaults", "windows", "small"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpus", type=Path, help="a text file (default: the dictionary corpus)")
     parser.add_argument("--word-pairs", type=Path, help="a folder of word similarity sets")

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from .data.corpus import Source
+from .models.fasttext import FastText
 from .models.glove import GloVe
 from .models.word2vec import Word2Vec
 from .training.model import BaseModel
@@ -13,6 +14,7 @@ METHODS: dict[str, Callable[..., BaseModel]] = {
     "skipgram": partial(Word2Vec, sg=1),
     "cbow": partial(Word2Vec, sg=0),
     "glove": GloVe,
+    "fasttext": partial(FastText, sg=1),
 }
 
 
@@ -20,7 +22,8 @@ class Model:
     """`Model(corpus).train()` trains skip-gram. Other keywords go to the method's class.
 
     Args:
-        method: "skipgram" for `Word2Vec(sg=1)`, "cbow" for `Word2Vec(sg=0)`, or "glove".
+        method: "skipgram" for `Word2Vec(sg=1)`, "cbow" for `Word2Vec(sg=0)`, "fasttext" for
+            `FastText(sg=1)`, or "glove".
     """
 
     load = BaseModel.load

@@ -101,8 +101,12 @@ def train(
     batch=BATCH,
     most_targets=16,
     locks=None,
+    sizes=None,
 ):
-    """Trains `inputs` and the objectives in place. Returns (loss, predictions)."""
+    """Trains `inputs` and the objectives in place. Returns (loss, predictions).
+
+    In fastText's CBOW, each input is the mean of as many rows as `sizes` says.
+    """
     loss = predictions = 0
     for i in range(0, len(spans), batch):
         first, centre, end = spans[i : i + batch].T
@@ -111,7 +115,8 @@ def train(
         whole = words[at[:, 0]], context
         middle = words[centre], np.diag(context.any(axis=0)).astype(float)
         (sources, uses), (targets, predicts) = (middle, whole) if skipgram else (whole, middle)
-        shares = uses / np.maximum(uses.sum(axis=0), 1)
+        rows = 1 if sizes is None else sizes[sources, None]
+        shares = uses / np.maximum((uses * rows).sum(axis=0), 1)
         count, parts = len(targets), []
         while count:  # as few steps as will do, of even sizes
             size = -(-count // -(-count // most_targets))
@@ -120,7 +125,7 @@ def train(
         for part in parts:
             predictions += predicts[part].sum()
             for objective in objectives:
-                hidden = (shares if mean else uses).T @ inputs[sources]
+                hidden = (rows * (shares if mean else uses)).T @ inputs[sources]
                 gradients, part_loss = objective.predict(
                     hidden, targets[part], predicts[part], alphas(i, len(centre))
                 )

@@ -28,6 +28,7 @@ static void masked_store(float *p, simde__mmask16 mask, __m512 v) {
 
 #include "cosine.h"
 #include "glove_rows.h"
+#include "parts.h"
 #include "rows.h"
 
 static float *take(ptrdiff_t n) {
@@ -61,6 +62,8 @@ int main(int argc, char **argv) {
     batch_scatter(tight_rows + 2, weights, batch, width, dim), give(tight, 8 * dim);
     update(batch + width, batch, padded_rows, weights, 8, dim);
     give(padded, 8 * width), give(batch + width, width);
+    add_rows(batch + 2 * width, weights, padded_rows, padded_rows, 8, dim);
+    add_to_rows(padded_rows, batch + 2 * width, padded_rows, 2, dim), give(padded, 2 * width);
 
     /* GloVe's step on 7 partners, whose (bias, squares) are in reverse order. */
     int32_t partners[8] = {7, 6, 5, 4, 3, 2, 1, 0};

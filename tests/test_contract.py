@@ -208,10 +208,14 @@ def test_a_window_of_500_and_min_count_0(make):
     assert topic_accuracy(model.wv) == 1
 
 
-def test_integer_arrays_and_keys(make, rng):
-    model = make(rng.integers(5, size=(200, 10)) + 10 * (np.arange(200) % 3)[:, None], epochs=1)
-    if type(model).__name__ != "FastText":
-        assert sorted(model.wv.index_to_key) == [10 * g + i for g in range(3) for i in range(5)]
+def test_integer_arrays_and_keys(make, method, rng):
+    ids = rng.integers(5, size=(200, 10)) + 10 * (np.arange(200) % 3)[:, None]
+    if method == "fasttext":
+        with pytest.raises(TypeError, match="not text"):
+            make(ids)
+    else:
+        keys = make(ids, epochs=1).wv.index_to_key
+        assert sorted(keys) == [10 * g + i for g in range(3) for i in range(5)]
 
 
 @pytest.mark.parametrize("cap", ["max_final_vocab", "max_vocab_size"])

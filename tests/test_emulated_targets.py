@@ -67,6 +67,7 @@ def test_row_operations(command, rng, dim):
     moved[6] /= np.sqrt(exponentials)
     moved[0] += 0.5 * tight[1]
     moved[2:4] += by_window[:2] @ batch[:, :dim]
+    updated = padded + np.outer(weights[:8], batch[0])
     expected = {
         "dot": tight[0] @ tight[1],
         "gather": 0.5 * tight[:3].sum(axis=0),
@@ -78,9 +79,11 @@ def test_row_operations(command, rng, dim):
         "first_above": np.append(tight.ravel() > 2.5, True).argmax(),
         "exponentiate": [exponentials.sum(), *exponentials],
         "divide_by_roots, add_scaled, batch_scatter": moved,
-        "update": [*(padded + np.outer(weights[:8], batch[0])), batch[1] + weights[:8] @ padded],
+        "update": [*updated, batch[1] + weights[:8] @ padded],
+        "add_rows, add_to_rows": updated[:2] + batch[2] + weights[:8] @ updated,
     }
-    expected |= glove_step(np.array(expected["update"][:8]), batch[2], weights)
+    held = batch[2] + weights[:8] @ updated
+    expected |= glove_step(np.vstack([updated[:2] + held, updated[2:]]), held, weights)
     results = np.frombuffer(output.stdout, np.float32)
     for name, values in expected.items():
         result, results = np.split(results, [np.size(values)])

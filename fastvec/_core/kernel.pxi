@@ -2,6 +2,7 @@
 
 include "replica.pxi"
 include "objectives.pxi"
+include "composer.pxi"
 include "trainer.pxi"
 include "softmax.pxi"
 include "search.pxi"

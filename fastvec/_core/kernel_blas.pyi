@@ -39,8 +39,23 @@ class NegativeSampling(Objective):
 class HierarchicalSoftmax(Objective):
     def __init__(self, outputs: Replica, starts: Counts, turns: NDArray[np.uint32]) -> None: ...
 
+@final
+class Composer:
+    block: int
+    def __init__(
+        self,
+        own: Replica,
+        ngrams: Replica,
+        starts: Counts,
+        parts: NDArray[np.void],
+        sizes: Floats,
+        most_words: int,
+    ) -> None: ...
+    def sample(self, words: Ids, into: Replica) -> None: ...
+
 @disjoint_base
 class Trainer:
+    composer: Composer | None
     def __init__(
         self,
         inputs: Replica,

@@ -1,14 +1,4 @@
-cdef extern from * nogil:
-    """
-    #if defined(__GNUC__)
-    #define fastvec_prefetch(p) __builtin_prefetch(p, 1) /* to be written */
-    #elif defined(_M_X64)
-    #include <xmmintrin.h>
-    #define fastvec_prefetch(p) _mm_prefetch((const char *)(p), _MM_HINT_T0)
-    #else
-    #define fastvec_prefetch(p) ((void)(p))
-    #endif
-    """
+cdef extern from "prefetch.h" nogil:
     void prefetch "fastvec_prefetch"(const void* address)
 
 

@@ -5,6 +5,8 @@ from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 from scipy.linalg.cython_blas cimport saxpy, sdot, sgemv, sger
 
+from .prefetch cimport prefetch_row
+
 
 cdef inline float dot(const float* x, const float* y, Py_ssize_t dim) noexcept nogil:
     cdef int n = <int>dim, one = 1
@@ -149,3 +151,22 @@ cdef inline void exchange(
         for j in range(n):
             add_scaled(held + start, rate * pulls[j], rows[j] + start, length)
             add_scaled(rows[j] + start, pushes[j], before, length)
+
+
+# The twins of parts.h.
+
+cdef inline void add_rows(
+    float* y, const float* weights, float** rows, float** ahead, Py_ssize_t n, Py_ssize_t dim
+) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(n):
+        prefetch_row(ahead[j], dim)
+        add_scaled(y, weights[j], rows[j], dim)
+
+
+cdef inline void add_to_rows(
+    float** rows, const float* x, float** ahead, Py_ssize_t n, Py_ssize_t dim
+) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(n):
+        add_scaled(rows[j], 1, x, dim)

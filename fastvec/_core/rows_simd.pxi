@@ -44,3 +44,9 @@ cdef extern from "glove_rows.h" nogil:
         float* held, float rate, float** rows, const float* pulls, const float* pushes,
         Py_ssize_t n, Py_ssize_t dim,
     )
+
+cdef extern from "parts.h" nogil:
+    void add_rows(
+        float* y, const float* weights, float** rows, float** ahead, Py_ssize_t n, Py_ssize_t dim
+    )
+    void add_to_rows(float** rows, const float* x, float** ahead, Py_ssize_t n, Py_ssize_t dim)

@@ -65,6 +65,8 @@ cdef class SoftmaxTrainer(Trainer):
         cdef Windows windows
         while done < chunk.size:
             n = <int>min(chunk.size - done, self.hidden.shape[0])
+            if self.composer is not None and done % self.composer.block == 0:
+                self.borrow(chunk, done)
             for i from 0 <= i < n by BATCH:
                 take_windows(&windows, chunk, done + i)
                 batch.hidden = &self.hidden[i, 0]

@@ -46,7 +46,8 @@ def huffman_tree(const int64_t[::1] counts):
     2 * node + branch. The root is node 0, and later nodes are never more frequent.
     """
     cdef Py_ssize_t n = counts.shape[0], leaf = 0, inner = n - 2, node, child, branch, word, at
-    cdef Py_ssize_t[::1] rarest_first = np.argsort(counts, kind="stable")
+    # Of equal counts the later word goes first, which makes this the tree of fastText's files.
+    cdef Py_ssize_t[::1] rarest_first = np.argsort(np.negative(counts), kind="stable")[::-1].copy()
     cdef int64_t[::1] node_counts = np.zeros(n - 1, np.int64)
     # Words come first in these two, then inner node k at n + k.
     cdef uint32_t[::1] turn_into = np.zeros(2 * n - 1, np.uint32)

@@ -60,6 +60,7 @@ cdef class Trainer:
     """
 
     cdef Replica inputs
+    cdef public Composer composer  # fastText's, or None
     cdef Objective objective, second_objective
     cdef bint skipgram, mean
     cdef const float[::1] locks
@@ -83,14 +84,34 @@ cdef class Trainer:
         self.hidden, self.gradients = aligned_zeros(2, BATCH, padded(inputs.dim))
 
     @cython.final
-    cdef inline float* context_shares(self, const Windows* windows, bint divide) noexcept nogil:
-        """A table by window of 1, or 1/(the context's size), with a row of zeros after it."""
-        cdef int32_t b
+    cdef inline float* context_shares(self, const Windows* windows, bint forward) noexcept nogil:
+        """A table by window of each word's share in the hidden vector if `forward`, and else in
+        its gradient: 1, or 1/(the context's size). A row of zeros follows it."""
+        cdef int32_t b, words
         cdef float[BATCH] share
+        cdef bint divide = self.mean == forward, plain = self.composer is None
         for b in range(BATCH):
-            share[b] = <float>1 / max(windows.end[b] - windows.first[b] - 1, 1) if divide else 1
+            words = max(windows.end[b] - windows.first[b] - 1, 1)
+            share[b] = <float>1 / words if divide & plain else 1
         mark_contexts(&self.shares[0], windows, windows.low, windows.high + 1, share)
+        if not plain and (forward or divide):
+            self.composer.weigh(
+                &self.shares[0], windows.words + windows.low, windows.high - windows.low,
+                forward, divide,
+            )
         return &self.shares[0]
+
+    @cython.final
+    cdef void borrow(self, const Chunk* chunk, Py_ssize_t i) noexcept nogil:
+        """Hands back fastText's last block of words, and borrows those from window i on."""
+        cdef Py_ssize_t j, low = chunk.n_words, high = 0
+        cdef const int32_t* span
+        self.composer.collect()
+        for j in range(i, min(i + self.composer.block, chunk.size)):
+            span = chunk.spans + 3 * j
+            low = min(low, span[1] if self.skipgram else span[0])
+            high = max(high, span[1] + 1 if self.skipgram else span[2])
+        self.composer.lend(chunk.inputs + low, chunk.words + low, high - low)
 
     @cython.final
     cdef void forward(self, Batch* batch, const Windows* windows) noexcept nogil:
@@ -104,7 +125,7 @@ cdef class Trainer:
                 )
         else:
             batch_gather(
-                batch.hidden, batch.stride, self.context_shares(windows, self.mean),
+                batch.hidden, batch.stride, self.context_shares(windows, True),
                 windows.inputs + windows.low, windows.high - windows.low, batch.dim,
             )
 
@@ -126,7 +147,7 @@ cdef class Trainer:
                 lock = 1 if self.locks is None else self.locks[windows.words[j]]
                 add_scaled(windows.inputs[j], lock, gradients + b * batch.stride, batch.dim)
         else:
-            shares = self.context_shares(windows, not self.mean)
+            shares = self.context_shares(windows, False)
             for j in range(0 if self.locks is None else BATCH * (windows.high - windows.low)):
                 shares[j] *= self.locks[windows.words[windows.low + j // BATCH]]
             for j in range(0, windows.high - windows.low, 2):
@@ -191,11 +212,15 @@ cdef class Trainer:
                 inputs[i] = <size_t>find_row(&rows, words[i])
             inputs[chunk.n_words] = inputs[0]
             self.run(&batch, &chunk)
+            if self.composer is not None:
+                self.composer.collect()
         return batch.loss, batch.untrained_loss, batch.predictions
 
     cdef void claim(self, const int32_t* words, Py_ssize_t n) noexcept nogil:
         """Makes every row that these words lead to private."""
         self.inputs.claim_all(words, n)
+        if self.composer is not None:
+            self.composer.claim(words, n)
         if self.objective is not None:
             self.objective.claim(words, n)
         if self.second_objective is not None:
@@ -213,6 +238,9 @@ cdef class Trainer:
             batch.alpha = chunk.alpha + i * chunk.alpha_step
             batch.measured = i == next_measured
             next_measured += batch.measured * BATCH * chunk.measure_every
+
+            if self.composer is not None and i % self.composer.block == 0:
+                self.borrow(chunk, i)
 
             # A context word is needed sooner than a centre word, by the window's reach.
             near, far = windows.centre + BATCH, windows.centre + self.lead

@@ -38,11 +38,17 @@ def step_targets(negative: int, most: int) -> int:
     return int(np.clip(MOST_DUE // max(negative, 1), 1, most))
 
 
-def plan(noise: NDArray[np.float64], negative: int, skipgram: bool, most_targets: int) -> Plan:
+def plan(
+    noise: NDArray[np.float64],
+    negative: int,
+    skipgram: bool,
+    most_targets: int,
+    heaviest: float = np.inf,
+) -> Plan:
     targets = np.arange((step_targets(negative, most_targets) if skipgram else 1) + 1)
     weight = np.interp(len(noise), [*MOST_WEIGHT], [*MOST_WEIGHT.values()])
     least = min(negative * LEAST_SHARED, LEAST_SHARED_SKIPGRAM if skipgram else np.inf)
-    shared = np.ceil(np.maximum(negative * targets / weight, least))
+    shared = np.ceil(np.maximum(negative * targets / min(weight, heaviest), least))
     return Plan(
         alias_table(noise)[np.random.default_rng(0).permutation(len(noise))],
         negative,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,8 @@ class Settings:
 class PredictionTask(Task):
     """`outputs` serves negative sampling or the full softmax, and `nodes` the hierarchical one."""
 
+    heaviest_negative = np.inf  # a limit on negatives.MOST_WEIGHT
+
     def __init__(
         self,
         settings: Settings,
@@ -78,6 +81,17 @@ class PredictionTask(Task):
         self.highest_alpha = self._highest_alpha()
         self.commonest = int(self.kept.argmax())
 
+    @cached_property
+    def overlap(self) -> float:
+        """The part of one token's update that another's vector receives, on average. Here that
+        is the chance that they are one word."""
+        return float(np.square(self.kept / self.kept.sum()).sum())
+
+    def alphas(self, chunk: Chunk) -> tuple[float, float]:
+        """The chunk's first and last learning rate, with the schedule scaled to a safe height."""
+        scale = self.highest_alpha / max(chunk.top_alpha, self.highest_alpha)
+        return scale * chunk.first_alpha, scale * chunk.last_alpha
+
     def _highest_alpha(self) -> float:
         """The learning rate at which one step starts to overshoot: about 0.14 on usual text.
 
@@ -88,12 +102,11 @@ class PredictionTask(Task):
         settings, shares = self.settings, self.kept / self.kept.sum()
         size = SOFTMAX_WINDOWS if settings.softmax else WINDOWS_PER_BATCH
         negative = settings.negative * (not settings.softmax)
-        same_word = float(np.square(shares).sum())  # the chance that two tokens are one word
         output = size * (shares.max() + max(negative / 5, 0.5) * self.noise.max())
         if not settings.skipgram:
-            return float(1 / (output + negative / 5 + size * self.contexts * same_word))
+            return float(1 / (output + negative / 5 + size * self.contexts * self.overlap))
         step = negatives.step_targets(negative, targets.kernel().STEP_TARGETS)
-        hidden = max(negative / 5, 1) * (1 + size * same_word)
+        hidden = max(negative / 5, 1) * (1 + size * self.overlap)
         return float(
             1 / (min(self.contexts, np.inf if settings.softmax else step) * (output + hidden))
         )
@@ -127,10 +140,10 @@ class PredictionTask(Task):
             matrix, self.inputs.shape[1], loads, hot, self.team_size, self.settings.deterministic
         )
 
-    def _input_replicas(self) -> list[Any]:
+    def _input_scores(self) -> NDArray[Any]:
         # A CBOW row is only part of each hidden vector, but its neighbours move with it.
         windows = self.contexts if self.settings.skipgram else (1 + self.contexts) / 2
-        return self._replicas(self.inputs, self.kept * windows * self._rows_per_target())
+        return np.asarray(self.kept * windows * self._rows_per_target())
 
     def _output_replicas(
         self, matrix: Floats, uses: NDArray[Any], hot: int = HOT_ROWS
@@ -146,7 +159,11 @@ class PredictionTask(Task):
         settings, kernel = self.settings, targets.kernel()
         if self.outputs is not None:
             plan = negatives.plan(
-                self.noise, settings.negative, settings.skipgram, kernel.STEP_TARGETS
+                self.noise,
+                settings.negative,
+                settings.skipgram,
+                kernel.STEP_TARGETS,
+                self.heaviest_negative,
             )
             uses = self.kept + settings.negative * self.kept.sum() * self.noise
             views = self._output_replicas(self.outputs, uses)
@@ -169,7 +186,7 @@ class PredictionTask(Task):
     def _team(self) -> list["PredictionWorker"]:
         kernel = targets.kernel()
         shape = self.settings.skipgram, self.settings.mean, self.widest, self.settings.locks
-        inputs = self._input_replicas()
+        inputs = self._replicas(self.inputs, self._input_scores())
         if self.settings.softmax and self.outputs is not None:
             # The softmax is 4 times as steep as the sigmoid, for each use of a word.
             outputs = self._output_replicas(self.outputs, 4 * self.kept, len(self.outputs))
@@ -192,6 +209,11 @@ class PredictionWorker(Worker):
     def start_epoch(self) -> None:
         replicas.pull(self.views)
 
+    def merge(self, alpha: float) -> None:
+        # Across their common direction, the words of a CBOW context mostly cancel in the mean.
+        rest = 1 if self.task.settings.skipgram else max(1 / self.task.contexts, 1 / 3)
+        replicas.merge(self.views[0], self.views[1:], alpha, self.task.team_size, rest=rest)
+
     def train(self, chunk: Chunk) -> Report:
         task, settings = self.task, self.task.settings
         words, spans = windows(
@@ -205,12 +227,11 @@ class PredictionWorker(Worker):
             settings.leftward,
             settings.rightward,
         )
-        scale = task.highest_alpha / max(chunk.top_alpha, task.highest_alpha)
-        first, last = scale * chunk.first_alpha, scale * chunk.last_alpha
+        first, last = task.alphas(chunk)
         loss, untrained_loss, measured = self.trainer.train(
             words, spans, first, last, chunk.key, task.measure_every
         )
-        replicas.merge(self.views[0], self.views[1:], first, task.team_size)
+        self.merge(first)
         # Both tests fail on NaN. The loss has a margin for tiny samples.
         largest = np.abs(task.inputs[task.commonest]).max()
         if not (loss <= DIVERGED * untrained_loss + 1000 and largest < LARGEST_VALUE):

@@ -211,6 +211,9 @@ class Word2Vec(BaseModel, saved_as="word2vec"):
         )
         return self._untrained(len(new_keys), 0, len(self.vocab))
 
+    def _task_maker(self) -> Callable[..., PredictionTask]:
+        return PredictionTask
+
     def _task(self, corpus: Corpus, rows: Ids) -> Task:
         used = self._output_rows(self.vocab)
         for name, height in used.items():
@@ -232,6 +235,6 @@ class Word2Vec(BaseModel, saved_as="word2vec"):
         outputs, nodes = (
             self._outputs[name] if name in used else None for name in ("syn1neg", "syn1")
         )
-        return PredictionTask(
+        return self._task_maker()(
             settings, corpus, rows, self.vocab.counts, self._word_matrix(), outputs, nodes
         )

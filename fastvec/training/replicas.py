@@ -50,15 +50,27 @@ def pull(views: Sequence[Any]) -> None:
         view.spectrum(6, True)
 
 
-def merge(inputs: Any, outputs: Sequence[Any], alpha: float, workers: int) -> None:
-    """Merges one worker's views of the input matrix and of each objective's output matrix."""
+def merge(
+    inputs: Any,
+    outputs: Sequence[Any],
+    alpha: float,
+    workers: int,
+    parts: Sequence[Any] = (),
+    rest: float = 1,
+) -> None:
+    """Merges one worker's views of the input matrix and of each objective's output matrix.
+
+    Where the rows of `inputs` are only composed of other views' rows, those are the `parts`.
+    `rest` scales the second eigenvalues.
+    """
     if workers == 1:
         return
     rate, least = alpha * SLOPE, 1 / workers
     top, second = inputs.spectrum(1)
     spectra = [view.spectrum(1) for view in outputs]
     for view in outputs:
-        view.merge(inputs, rate * top, rate * REST * second, least)
+        view.merge(inputs, rate * top, rate * rest * REST * second, least)
     steepest = spectra.index(max(spectra))
     top, second = sorted(value for spectrum in spectra for value in spectrum)[:-3:-1]
-    inputs.merge(outputs[steepest], rate * top, rate * REST * second, least)
+    for view in parts or [inputs]:
+        view.merge(outputs[steepest], rate * top, rate * rest * REST * second, least)

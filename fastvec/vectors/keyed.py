@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 from .._core import checks
 from .._core.arrays import Counts, Floats
 from .._core.machine import require_memory
-from ..data.formats import native
+from ..data.formats import facebook, native
 from ..data.formats.files import File, Source, reading, writing
 from ..data.formats.identify import is_native
 from ..data.formats.reader import read_counts, read_vectors
@@ -58,7 +58,7 @@ class KeyedVectors(Queries):
         `mmap="r"` maps a native file instead of reading it. `limit` keeps only the first rows.
         """
         with reading(fname) as source:
-            if mmap and not is_native(source):
+            if mmap and not (is_native(source) or facebook.is_fasttext(source)):
                 read_vectors(source, limit=1, encoding=encoding, errors="replace")  # or say why not
                 raise ValueError(
                     f"{source.name} is not a native file, so it cannot be mapped. Convert it "
@@ -115,6 +115,9 @@ class KeyedVectors(Queries):
                 self = cls._from_contents(contents, limit or None)
             self.vectors = self.vectors.astype(options.get("dtype", self.vectors.dtype), copy=False)
             return self
+        if facebook.is_fasttext(source):
+            subwords: Any = cls._classes["fasttext"]
+            return subwords._read_facebook(source, options["encoding"], limit or None)  # type: ignore[no-any-return]
         index, matrix = read_vectors(source, limit=limit, **options)
         self = cls(matrix.shape[1])
         self.index_to_key, self.key_to_index, self.vectors = list(index), index, matrix

@@ -13,7 +13,7 @@ _OTHER_FILES = {
         "does it. If you trust the file, load it in gensim and export it with "
         "save_word2vec_format(path, binary=True)"
     ),
-    re.escape(FASTTEXT_MAGIC): "a fastText model, not word2vec's .bin",
+    re.escape(FASTTEXT_MAGIC): "fastText's .bin: use load_facebook_model or load_facebook_vectors",
     rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype |html[> ](?![-\d\s])|html>\s*<|\?xml )": (
         f"a web page: {_FETCH}"
     ),

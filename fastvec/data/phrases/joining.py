@@ -1,0 +1,165 @@
+"""What learnt and frozen phrases share: joining sentences and corpora, and their file."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any, ClassVar
+
+from ..._core.phrases import PhraseTable, Rule
+from ..corpus import Corpus, Encodable, Source
+from ..formats import native
+from ..formats.files import File, reading
+from ..objects import as_list
+from . import settings
+from .settings import Scorer
+
+
+class Joiner(ABC):
+    """What both kinds of phrases do: join them in sentences, greedily from the left."""
+
+    threshold: float
+    min_count: float
+    scoring: Scorer
+    connector_words: frozenset[str]
+
+    _kind: ClassVar[str]  # in a saved file
+    _classes: ClassVar[dict[str, type["Joiner"]]] = {}
+
+    def __init_subclass__(cls, saved_as: str | None = None) -> None:
+        if saved_as:
+            cls._kind, cls._classes[saved_as] = saved_as, cls
+
+    @property
+    @abstractmethod
+    def delimiter(self) -> str: ...
+
+    @abstractmethod
+    def _lookup(self) -> tuple[PhraseTable, Rule | None]:
+        """The candidates, and the rule that they must pass if they are not all phrases."""
+
+    @abstractmethod
+    def score_candidate(
+        self, word_a: str, word_b: str, in_between: Sequence[str]
+    ) -> tuple[str, float] | tuple[None, None]:
+        """(phrase, score) if these tokens make a phrase, and (None, None) otherwise."""
+
+    @abstractmethod
+    def _store(self, contents: native.Contents) -> None:
+        """Adds what is not a shared setting to the contents of a file."""
+
+    @abstractmethod
+    def _restore(self, contents: native.Contents) -> None:
+        """The inverse of `_store`."""
+
+    def _score(self, phrase: str, from_rule: float) -> float:
+        return from_rule
+
+    def __getitem__(self, text: Any) -> Any:
+        """Joins the phrases in one sentence, or in each sentence of a corpus.
+
+        A list of tokens gives a list. A path or a `Corpus` gives a `Corpus`. Any other iterable
+        of sentences gives a view of it, which models read at full speed.
+        """
+        if type(text) is list and (not text or type(text[0]) is str):
+            return self._join_sentence(text)
+        if isinstance(text, str | os.PathLike | Corpus):
+            return self._join_corpus(text)[0]
+        if isinstance(text, Encodable):
+            return PhrasedSentences(self, text)
+        items = iter(text)
+        for first in items:
+            rest = chain([first], items)
+            if isinstance(first, os.PathLike):
+                return self._join_corpus(list(rest))[0]
+            if isinstance(first, str | bytes) or not isinstance(first, Iterable):
+                return self._join_sentence(list(rest))
+            return PhrasedSentences(self, rest if items is text else text)
+        return []
+
+    def analyze_sentence(self, sentence: Iterable[str]) -> Iterator[tuple[str, float | None]]:
+        """(phrase, score) for each phrase of the sentence, and (token, None) for the rest."""
+        scores: dict[int, float] = {}
+        for place, token in enumerate(self._join_sentence(as_list(sentence, 0), scores)):
+            yield token, self._score(token, scores[place]) if place in scores else None
+
+    def find_phrases(self, sentences: Source) -> dict[str, float]:
+        """The phrases that joining finds in these sentences, with their scores."""
+        found = self._join_corpus(sentences)[1]
+        return {phrase: self._score(phrase, score) for phrase, score in found.items()}
+
+    def save(self, fname: File) -> None:
+        """Writes the native file, whole or not at all. Of a scoring function it holds the name."""
+        about = {
+            "threshold": self.threshold,
+            "min_count": self.min_count,
+            "delimiter": self.delimiter,
+            "scoring": settings.scorer_name(self.scoring),
+        }
+        contents = native.Contents(self._kind, about, {}, {})
+        contents.lists["connector_words"] = sorted(self.connector_words)
+        self._store(contents)
+        native.save(fname, contents)
+
+    @classmethod
+    def load(cls, fname: File, *, scoring: Scorer | None = None) -> Any:
+        """Opens a saved `Phrases` or `FrozenPhrases`, whichever the file holds.
+
+        A scoring function of your own is found by its name if its module is already imported.
+        Otherwise give it as `scoring`.
+        """
+        with reading(fname) as source:
+            contents = native.load(source, list(cls._classes))
+        about, saved = contents.metadata, cls._classes[contents.kind]
+        self = object.__new__(cls if issubclass(cls, saved) else saved)
+        scoring = None if scoring is None else settings.scorer(scoring)
+        with native.checking(source.name):
+            self.threshold, self.min_count = about["threshold"], about["min_count"]
+            self.connector_words = settings.connectors(contents.lists["connector_words"])
+            self.scoring = scoring or settings.named_scorer(about["scoring"])  # type: ignore[assignment]
+            self._restore(contents)
+        if self.scoring is None and hasattr(self, "add_vocab"):  # frozen phrases score no more
+            raise ValueError(
+                f"{source.name} was saved with the scoring function {about['scoring']}, and a "
+                "file holds no code: give it again, as in Phrases.load(path, scoring=function)"
+            )
+        return self
+
+    def _join_sentence(
+        self, tokens: list[Any], scores: dict[int, float] | None = None
+    ) -> list[str]:
+        table, rule = self._lookup()
+        return table.join_sentence(tokens, self.connector_words, rule, scores)
+
+    def _join_corpus(self, source: Source) -> tuple[Corpus, dict[str, float]]:
+        corpus = as_corpus(source)
+        table, rule = self._lookup()
+        tokens, ids, found = table.join_corpus(
+            corpus.tokens, corpus.ids, self.connector_words, rule
+        )
+        return Corpus.from_ids(tokens, ids, corpus.preprocess), found
+
+
+class PhrasedSentences(Encodable):
+    """`phrases[sentences]`: a view with one sentence for each of theirs, empty ones too."""
+
+    def __init__(self, phrases: Joiner, sentences: Any) -> None:
+        self.obj, self.corpus = phrases, sentences  # gensim's names
+
+    def __iter__(self) -> Iterator[list[str]]:
+        join = self.obj._join_sentence
+        for position, sentence in enumerate(self.corpus):
+            yield join(sentence if type(sentence) is list else as_list(sentence, position))
+
+    def __len__(self) -> int:
+        return len(self.corpus)
+
+    def __getitem__(self, place: Any) -> Any:
+        return self.obj[self.corpus[place]]
+
+    def encoded(self) -> Corpus:
+        return self.obj._join_corpus(self.corpus)[0]
+
+
+def as_corpus(source: Source) -> Corpus:
+    return source if isinstance(source, Corpus) else Corpus(source)

@@ -1,0 +1,99 @@
+"""An epoch of fastText: that of word2vec, on words that are composed of several input rows."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core import targets
+from .._core.arrays import Floats, Ids, padded, padded_rows
+from .._core.windows import WINDOWS_PER_BATCH
+from ..data.subwords import WordRows
+from ..training import replicas
+from ..training.schedule import Report
+from ..training.task import Chunk
+from .prediction import SOFTMAX_WINDOWS, PredictionTask, PredictionWorker
+
+HOT_NGRAMS = 1000
+SAMPLED_WORDS = 200  # whose vectors tell the merge rule how the hidden vectors are spread
+LONGEST_BLOCK = 256  # windows; a longer one's rows would leave the cache before it ended
+MOST_UNFELT = 2.0  # see SubwordTask.block. English trains well at 6, and diverges at 70
+
+
+class SubwordTask(PredictionTask):
+    """`inputs` holds the words' own rows, and `ngrams` those that `words` lists."""
+
+    # A word's mean moves as fast as any one of its rows, so the noise of heavy negatives blurs
+    # what its n-grams say: word2vec's weight loses 0.04 of the analogies.
+    heaviest_negative = 1.5
+
+    def __init__(self, ngrams: Floats, words: WordRows, *arguments: Any) -> None:
+        self.ngrams, self.words = ngrams, words
+        super().__init__(*arguments)
+
+    def _by_row(self, by_word: NDArray[Any], weights: Any = 1) -> NDArray[Any]:
+        """For each n-gram row, the sum over the words that it is a part of."""
+        by_part = np.repeat(by_word, np.diff(self.words.starts)) * weights
+        return np.bincount(self.words.parts["row"], by_part, len(self.ngrams))
+
+    @cached_property
+    def overlap(self) -> float:
+        shares, weights = self.kept / self.kept.sum(), self.words.parts["weight"]
+        own = np.sum(shares * shares / self.words.sizes)
+        return float(own + np.sum(self._by_row(shares) * self._by_row(shares, weights)))
+
+    def block(self, alpha: float) -> int:
+        """The windows to train between two updates of the n-grams.
+
+        Within a block a word does not feel the others' updates to the n-grams that they share,
+        so all of them correct the same error. That grows with the product below.
+        """
+        unfelt = alpha * self.overlap * self.contexts * self._rows_per_target()
+        step = SOFTMAX_WINDOWS if self.settings.softmax else WINDOWS_PER_BATCH
+        return step * max(int(MOST_UNFELT / max(unfelt, MOST_UNFELT / LONGEST_BLOCK)) // step, 1)
+
+    def _work_per_token(self) -> float:
+        rows = 2 * np.average(np.diff(self.words.starts), weights=self.kept)
+        return super()._work_per_token() + float(rows) * padded(self.inputs.shape[1])
+
+    def _team(self) -> list[PredictionWorker]:
+        team = super()._team()
+        scores = self._input_scores()
+        ngrams = self._replicas(self.ngrams, self._by_row(scores), HOT_NGRAMS)
+        frequent = np.argsort(-scores, kind="stable")[:SAMPLED_WORDS].astype(np.int32)
+        blank = padded_rows(None, len(frequent), self.inputs.shape[1])
+        hidden = self._replicas(blank, scores[frequent], len(frequent))
+        views = zip(team, ngrams, hidden, strict=True)
+        return [SubwordWorker(self, frequent, *own) for own in views]
+
+
+class SubwordWorker(PredictionWorker):
+    """`hidden` is not trained: its private rows are the vectors of the `frequent` words."""
+
+    task: SubwordTask
+
+    def __init__(
+        self, task: SubwordTask, frequent: Ids, plain: PredictionWorker, ngrams: Any, hidden: Any
+    ) -> None:
+        super().__init__(task, plain.trainer, [*plain.views, ngrams])
+        self.frequent, self.hidden = frequent, hidden
+        most_words = max(LONGEST_BLOCK + 2 * task.widest, len(frequent))
+        self.composer = targets.kernel().Composer(self.views[0], ngrams, *task.words, most_words)
+        self.trainer.composer = self.composer
+
+    def start_epoch(self) -> None:
+        super().start_epoch()
+        if self.task.team_size > 1:
+            self.composer.sample(self.frequent, self.hidden)
+            self.hidden.spectrum(6, True)
+
+    def train(self, chunk: Chunk) -> Report:
+        self.composer.block = self.task.block(self.task.alphas(chunk)[0])
+        return super().train(chunk)
+
+    def merge(self, alpha: float) -> None:
+        if self.task.team_size > 1:
+            own, *outputs, ngrams = self.views
+            self.composer.sample(self.frequent, self.hidden)
+            replicas.merge(self.hidden, outputs, alpha, self.task.team_size, [own, ngrams])
