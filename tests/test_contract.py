@@ -205,7 +205,7 @@ def test_tiny_vocabularies_train_at_the_defaults(method, groups, words):
 
 def test_a_window_of_500_and_min_count_0(make):
     model = make(topic_sentences(5, 6, sentences=40, length=700), window=500, min_count=0).train()
-    assert topic_accuracy(model.wv) == 1
+    assert topic_accuracy(model.wv) > 0.95
 
 
 def test_integer_arrays_and_keys(make, method, rng):

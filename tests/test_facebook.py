@@ -1,4 +1,4 @@
-"""fastText's .bin files: real samples, damaged ones, and the fasttext package in both directions."""
+"""Facebook's .bin, against the real fasttext package and gensim's samples."""
 
 import gzip
 import io

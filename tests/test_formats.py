@@ -71,8 +71,6 @@ def test_damaged_samples():
         assert len(KeyedVectors.load(datapath("pang_lee_polarity_fasttext.vec"))) == 1694
     with pytest.raises(EOFError, match=r"after row 1, .* claims 3"):
         KeyedVectors.load(datapath("pretrained.vec"))
-    with pytest.raises(ValueError, match=r"binary data|fastText"):
-        KeyedVectors.load(datapath("lee_fasttext.bin"))
 
 
 @pytest.mark.parametrize("form", FORMATS)

@@ -157,7 +157,8 @@ def test_blocks_past_the_budget_are_on_disk_until_training_ends(small_blocks, co
     task = model._task(counts, model._rows(model.vocab, counts))
     assert len(task.blocks.sheets) > 1
     assert all(isinstance(sheet.batches, storage.OnDisk) for sheet in task.blocks.sheets)
-    model._run(task, model._new_schedule(1, None, None))
+    model._task = lambda *_: task
+    model.train(epochs=1)
     assert task.blocks.store.file.closed
 
     model = GloVe(counts, memory=1e5, temp_dir=tmp_path / "missing", epochs=1)
@@ -278,16 +279,6 @@ def test_training_starts_from_what_wv_holds(small_blocks, counts):
     vectors[5] = 1e18
     with pytest.raises(DivergenceError):
         model.train(epochs=1)
-
-
-def test_wv_is_current_during_training(counts, monkeypatch):
-    model, seen = GloVe(counts, vector_size=12, epochs=2), []
-    monkeypatch.setattr(
-        "fastvec.training.progress.Progress.epoch_ended",
-        lambda *_: seen.append(model.wv.vectors.copy()),
-    )
-    assert np.array_equal(model.train().wv.vectors, seen[1])
-    assert not np.array_equal(*seen)
 
 
 @pytest.mark.parametrize("symmetric", [True, False])

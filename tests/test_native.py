@@ -180,7 +180,7 @@ def test_a_loaded_model_trains_on_as_the_original_does(path, how, settings):
 
 
 def interrupted(monkeypatch, epochs_done):
-    def stop(progress, epoch):
+    def stop(progress, task, epoch):
         if progress.schedule.epochs_done == epochs_done:
             raise KeyboardInterrupt
 

@@ -162,7 +162,7 @@ def test_training_starts_from_what_wv_holds(topics):
 def test_divergence_is_an_error_and_its_vectors_are_withheld(topics, sg, objective):
     model = Word2Vec(sg=sg, sample=0, **objective)
     model.build_vocab(topics)
-    model.wv.vectors *= 1e5
+    getattr(model, "syn1" if model.hs else "syn1neg")[:, 0] = np.tile([1e8, -1e8], 50)
     with pytest.raises(DivergenceError, match="lower alpha"):
         model.train()
     with pytest.raises(DivergenceError, match="alpha"):

@@ -211,8 +211,11 @@ class PredictionWorker(Worker):
 
     def merge(self, alpha: float) -> None:
         # Across their common direction, the words of a CBOW context mostly cancel in the mean.
-        rest = 1 if self.task.settings.skipgram else max(1 / self.task.contexts, 1 / 3)
-        replicas.merge(self.views[0], self.views[1:], alpha, self.task.team_size, rest=rest)
+        # The Huffman tree's top nodes are too steep to allow for that.
+        task = self.task
+        cancels = not (task.settings.skipgram or task.settings.softmax) and task.nodes is None
+        rest = max(1 / task.contexts, 1 / 3) if cancels and task.settings.mean else 1
+        replicas.merge(self.views[0], self.views[1:], alpha, task.team_size, rest=rest)
 
     def train(self, chunk: Chunk) -> Report:
         task, settings = self.task, self.task.settings

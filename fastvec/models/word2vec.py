@@ -191,6 +191,18 @@ class Word2Vec(BaseModel, saved_as="word2vec"):
         output_rows = sum(self._output_rows(vocab).values())
         return 4 * (len(vocab) * self.vector_size + output_rows * padded(self.vector_size))
 
+    def _alpha_for_vectors(self) -> float:
+        """A step changes a score by about alpha * |h|^2, and other people's vectors may be long."""
+        if self.history:  # the output vectors have adapted to these
+            return np.inf
+        self._check_keys()
+        self._word_matrix()
+        rows = np.argsort(-self.vocab.counts, kind="stable")[:1000]
+        vectors = self._wv[[self.vocab.keys[row] for row in rows.tolist()]].astype(np.float64)
+        mean = vectors.mean(axis=0)
+        spread = np.square(vectors - mean).sum(axis=1).mean() / (1 if self.sg else 3)
+        return float(1 / max(mean @ mean + spread, 1e-9))
+
     def _untrained(self, rows: int, *stream: int) -> Floats:
         vectors = aligned_zeros(rows, self.vector_size)
         np.random.default_rng([self.seed, *stream]).random(dtype=np.float32, out=vectors)

@@ -144,6 +144,10 @@ class ModelCore(ABC):
         task.close()
         return self._task(corpus, rows)
 
+    def _alpha_for_vectors(self) -> float:
+        """The highest learning rate that the present vectors can take."""
+        return math.inf
+
     def _publish(self) -> None:  # noqa: B027
         """Brings `wv` up to date, where the task does not train it in place."""
 

@@ -151,7 +151,11 @@ class BaseModel(Building, Storage):
                 f"the limit is {MAX_ALPHA:g}, and the default is {type(self).alpha:g}"
             )
         epochs = self.epochs if epochs is None else checks.whole("epochs", epochs, 1)
-        return Schedule(epochs, start, min(start, end) if end_alpha is None else end)
+        end = min(start, end) if end_alpha is None else end
+        if (top := max(start, end)) > (limit := self._alpha_for_vectors()):
+            logger.info("vectors this long overshoot at alpha=%g: starting from %g", top, limit)
+            start, end = start * limit / top, end * limit / top
+        return Schedule(epochs, start, end)
 
     def _run(
         self,
