@@ -228,6 +228,16 @@ def test_unfit_pre_trained_vectors_change_nothing(make, topics, keys, vectors, m
     assert np.array_equal(model.wv.vectors, make(topics).wv.vectors)
 
 
+def test_gensim_s_names_for_fasttext_s_locks(topics):
+    model = Model(method="fasttext", vector_size=8)
+    model.build_vocab(topics)
+    model.wv.vectors_vocab_lockf = np.zeros(1)
+    before = model.wv.vectors.copy()
+    assert np.array_equal(model.train().wv.vectors, before)
+    with pytest.raises(ValueError, match="whole words"):
+        model.wv.vectors_ngrams_lockf = np.zeros(1)
+
+
 def test_trim_rule_and_counts_without_a_corpus(make, topics):
     def rule(word, count, min_count):
         return {"rare": RULE_KEEP, "3_0": RULE_DISCARD}.get(word)

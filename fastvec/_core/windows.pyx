@@ -39,8 +39,8 @@ def windows(
     sampling[id] is (the token's word, 2^31 times the chance of keeping it). `words` also holds
     the neighbours that lie in other chunks. Each row of `spans` is (first, centre, end): the
     word at `centre` has the others in words[first:end] as its context, which is empty only at
-    the edge of a sentence when windows are one-sided. The centres are consecutive. A batch of windows shares one draw of the reach, so that
-    together they cover as few words as possible.
+    the edge of a sentence when windows are one-sided. The centres are consecutive. A batch of
+    windows shares one draw of the reach, so that together they cover as few words as possible.
     """
     cdef Py_ssize_t at, i, reach, left = start, right = stop, before = 0, after = 0
     cdef Py_ssize_t n = 0, sentence = 0, centres = 0

@@ -83,7 +83,7 @@ def save_facebook_model(
         outputs[: len(trained)] = _other_way_up(trained) if loss == Loss.HIERARCHICAL else trained
     settings = facebook.Settings(
         dim=wv.vector_size,
-        ws=model.window,
+        ws=model.window or checks.MAX_WINDOW,
         epoch=min(model.epochs, MAX_SETTING),
         min_count=min(model.min_count, MAX_SETTING),
         neg=model.negative,

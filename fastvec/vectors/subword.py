@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
-from typing import Any, NoReturn, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,6 +27,7 @@ class FastTextKeyedVectors(KeyedVectors, saved_as="fasttext"):
     when it is first needed; looking words up does not need it.
     """
 
+    _vectors: Floats | None
     preprocess: str | None = None
     """How `get_sentence_vector` reads raw text: as the model read its corpus."""
 
@@ -87,7 +88,7 @@ class FastTextKeyedVectors(KeyedVectors, saved_as="fasttext"):
 
     @vectors.setter
     def vectors(self, matrix: Floats) -> None:
-        self._vectors: Floats | None = matrix
+        self._vectors = matrix
 
     @property
     def vectors_ngrams(self) -> Floats:
@@ -116,14 +117,22 @@ class FastTextKeyedVectors(KeyedVectors, saved_as="fasttext"):
         self._vectors = None
 
     @property
-    def vectors_vocab_lockf(self) -> NoReturn:
-        raise AttributeError("a word is locked as a whole, n-grams and all: use vectors_lockf")
+    def vectors_vocab_lockf(self) -> Floats:
+        """gensim's name here for `vectors_lockf`, which locks a word as a whole."""
+        return self.vectors_lockf
 
     @vectors_vocab_lockf.setter
-    def vectors_vocab_lockf(self, locks: object) -> None:
-        self.vectors_vocab_lockf  # noqa: B018
+    def vectors_vocab_lockf(self, locks: Floats) -> None:
+        self.vectors_lockf = locks
 
-    vectors_ngrams_lockf = vectors_vocab_lockf
+    @property
+    def vectors_ngrams_lockf(self) -> Floats:
+        return np.broadcast_to(np.float32(1), 1)  # read-only
+
+    @vectors_ngrams_lockf.setter
+    def vectors_ngrams_lockf(self, locks: ArrayLike) -> None:
+        if np.any(np.asarray(locks) != 1):
+            raise ValueError("n-grams cannot be locked alone: lock whole words with vectors_lockf")
 
     def adjust_vectors(self) -> None:
         """Brings `vectors` up to date after a change to `vectors_vocab` or the n-grams."""
@@ -209,7 +218,7 @@ class FastTextKeyedVectors(KeyedVectors, saved_as="fasttext"):
             if split := splitter(self.preprocess):
                 sentence = [word for token in sentence for word in split(token)]
         rows = unit(self[[word for word in plain_keys(sentence) if word in self]])
-        mean: Floats = rows.sum(axis=0) / np.float32(max(np.count_nonzero(rows.any(axis=1)), 1))
+        mean: Floats = rows.sum(axis=0) / np.float32(max(int(rows.any(axis=1).sum()), 1))
         return mean
 
     def get_subwords(self, word: str) -> tuple[list[str], Counts]:
@@ -233,7 +242,7 @@ class FastTextKeyedVectors(KeyedVectors, saved_as="fasttext"):
             "ngrams": asdict(table.ngrams),
             "preprocess": self.preprocess,
         }
-        arrays = {"own": self._word_rows(), "matrix": table.vectors}
+        arrays: dict[str, Any] = {"own": self._word_rows(), "matrix": table.vectors}
         if table.held is not None and table.rows is not None:
             arrays |= {"held": table.held, "rows": table.rows}
         contents.arrays |= {SAVED + name: array for name, array in arrays.items()}

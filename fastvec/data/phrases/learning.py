@@ -158,7 +158,7 @@ class Phrases(Joiner, saved_as="phrases"):
 
 
 def _ends(text: str, delimiter: str) -> list[tuple[str, str]]:
-    """The first and last words that a joined text may have. Without a delimiter, any cut will do."""
+    """The first and last words that a joined text may have. With no delimiter, any cut will do."""
     if not delimiter:
         return [(text[:cut], text[cut:]) for cut in range(1, len(text))]
     words = text.split(delimiter)
