@@ -1,3 +1,4 @@
+import signal
 import threading
 
 import numpy as np
@@ -23,6 +24,12 @@ def no_thread_outlives_a_test():
     before = set(threading.enumerate())
     yield
     assert set(threading.enumerate()) <= before
+
+
+@pytest.fixture(autouse=True, scope="session")
+def ctrl_c_is_heard():
+    """A process that a shell starts in the background ignores SIGINT."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

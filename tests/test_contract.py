@@ -3,7 +3,6 @@
 import _thread
 import logging
 import os
-import signal
 import subprocess
 import sys
 import threading
@@ -43,10 +42,7 @@ def on_chunk(monkeypatch):
 
         monkeypatch.setattr(pool, "epoch_keys", counting)
 
-    # A process that a shell starts in the background ignores SIGINT.
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield arrange
-    signal.signal(signal.SIGINT, handler)
+    return arrange
 
 
 def ctrl_c():

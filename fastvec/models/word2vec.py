@@ -199,9 +199,7 @@ class Word2Vec(BaseModel, saved_as="word2vec"):
         self._word_matrix()
         rows = np.argsort(-self.vocab.counts, kind="stable")[:1000]
         vectors = self._wv[[self.vocab.keys[row] for row in rows.tolist()]].astype(np.float64)
-        mean = vectors.mean(axis=0)
-        spread = np.square(vectors - mean).sum(axis=1).mean() / (1 if self.sg else 3)
-        return float(1 / max(mean @ mean + spread, 1e-9))
+        return float(1 / max(np.square(vectors).sum(axis=1).mean(), 1e-9))
 
     def _untrained(self, rows: int, *stream: int) -> Floats:
         vectors = aligned_zeros(rows, self.vector_size)
