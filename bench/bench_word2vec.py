@@ -126,8 +126,8 @@ class Bench:
 
     def windows(self) -> None:
         self.against_gensim("skip-gram, window 2", sg=1, window=2)
-        heavy = {"window": 15, "negative": 15, "corpus": corpora.head(self.corpus, 2_000_000)}
-        self.against_gensim("skip-gram, window 15, 15 negatives, 2M tokens", sg=1, **heavy)
+        heavy = {"window": 15, "negative": 15, "corpus": corpora.head(self.corpus, 1_000_000)}
+        self.against_gensim("skip-gram, window 15, 15 negatives, 1M tokens", sg=1, **heavy)
 
     def small(self) -> None:
         held_out = partial(quality.held_out_pairs, text=corpora.head(self.corpus, 200_000, 60_000))

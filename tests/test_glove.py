@@ -339,3 +339,25 @@ def test_a_file_of_version_1():
     loss = cost(counts.to_scipy().toarray(), *learned(model), model.x_max) / counts.nnz
     assert loss == pytest.approx(model.history[-1].loss, rel=0.05)
     assert model.train(counts, epochs=20).history[-1].loss < loss
+
+
+def test_ctrl_c_while_a_thread_starts_leaves_no_chunk_running(small_blocks, counts, monkeypatch):
+    """The executor never learns of that thread, and so does not wait for it."""
+    model = GloVe(counts, vector_size=12, epochs=3, workers=2)
+    start, threads = threading.Thread.start, []
+
+    def interrupted_start(thread):
+        start(thread)
+        if "train" in thread.name:
+            threads.append(thread)
+            thread.join(0.05)
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(threading.Thread, "start", interrupted_start)
+        on_chunk(patch, 0, lambda: threading.Event().wait(0.3))
+        with pytest.raises(KeyboardInterrupt):
+            model.train()
+    resumed = model.train().wv.vectors
+    threads[0].join()
+    assert np.array_equal(resumed, trained(counts).wv.vectors)

@@ -8,7 +8,6 @@ from .arrays import Counts, Ids
 SPARE_ROWS: int
 BATCH_TYPE: np.dtype[np.void]
 
-def longest_sentence(ids: Ids) -> int: ...
 def index_segment(
     ids: Ids, start: int, stop: int, rows: Ids, n_rows: int, window: int
 ) -> tuple[Ids, Counts, NDArray[np.uint32]]: ...

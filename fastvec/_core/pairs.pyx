@@ -20,15 +20,6 @@ cdef enum:
     QUEUE = 1024
 
 
-def longest_sentence(const int32_t[::1] ids):
-    cdef Py_ssize_t at, length = 0, longest = 0
-    with nogil:
-        for at in range(ids.shape[0]):
-            length = (length + 1) * (ids[at] != END)
-            longest = max(longest, length)
-    return longest
-
-
 def index_segment(
     const int32_t[::1] ids,
     Py_ssize_t start,

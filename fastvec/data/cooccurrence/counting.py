@@ -49,7 +49,7 @@ def count(
     ids, rows, size = corpus.ids, vocab.rows(corpus), len(vocab)
     occurrences = np.zeros(size, np.int64)  # the vocabulary may be another corpus's
     occurrences[rows[rows >= 0]] = corpus.counts[rows >= 0]
-    window = min(window, pairs.longest_sentence(ids))
+    window = min(window, corpus.longest_sentence)
     weights, scale = fixed_point_weights(window, by_distance, int(occurrences.max()))
     length = min(
         budget.share // INDEX_BYTES_PER_TOKEN, MAX_SEGMENT_TOKENS, MAX_SEGMENT_VISITS // window
