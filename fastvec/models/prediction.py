@@ -210,12 +210,7 @@ class PredictionWorker(Worker):
         replicas.pull(self.views)
 
     def merge(self, alpha: float) -> None:
-        # Across their common direction, the words of a CBOW context mostly cancel in the mean.
-        # The Huffman tree's top nodes are too steep to allow for that.
-        task = self.task
-        cancels = not (task.settings.skipgram or task.settings.softmax) and task.nodes is None
-        rest = max(1 / task.contexts, 1 / 3) if cancels and task.settings.mean else 1
-        replicas.merge(self.views[0], self.views[1:], alpha, task.team_size, rest=rest)
+        replicas.merge(self.views[0], self.views[1:], alpha, self.task.team_size)
 
     def train(self, chunk: Chunk) -> Report:
         task, settings = self.task, self.task.settings

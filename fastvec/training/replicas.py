@@ -51,17 +51,11 @@ def pull(views: Sequence[Any]) -> None:
 
 
 def merge(
-    inputs: Any,
-    outputs: Sequence[Any],
-    alpha: float,
-    workers: int,
-    parts: Sequence[Any] = (),
-    rest: float = 1,
+    inputs: Any, outputs: Sequence[Any], alpha: float, workers: int, parts: Sequence[Any] = ()
 ) -> None:
     """Merges one worker's views of the input matrix and of each objective's output matrix.
 
     Where the rows of `inputs` are only composed of other views' rows, those are the `parts`.
-    `rest` scales the second eigenvalues.
     """
     if workers == 1:
         return
@@ -69,8 +63,8 @@ def merge(
     top, second = inputs.spectrum(1)
     spectra = [view.spectrum(1) for view in outputs]
     for view in outputs:
-        view.merge(inputs, rate * top, rate * rest * REST * second, least)
+        view.merge(inputs, rate * top, rate * REST * second, least)
     steepest = spectra.index(max(spectra))
     top, second = sorted(value for spectrum in spectra for value in spectrum)[:-3:-1]
     for view in parts or [inputs]:
-        view.merge(outputs[steepest], rate * top, rate * rest * REST * second, least)
+        view.merge(outputs[steepest], rate * top, rate * REST * second, least)
