@@ -16,6 +16,9 @@ from ..training.task import Chunk
 from .prediction import SOFTMAX_WINDOWS, PredictionTask, PredictionWorker
 
 HOT_NGRAMS = 1000
+# An n-gram is only a part of its words, so their load overstates its own. In CBOW the full load
+# damps the merges enough to lose analogies, and a tenth of it loses similarity.
+CBOW_NGRAM_LOAD = 0.3
 SAMPLED_WORDS = 200  # whose vectors tell the merge rule how the hidden vectors are spread
 LONGEST_BLOCK = 256  # windows; a longer one's rows would leave the cache before it ended
 MOST_UNFELT = 2.0  # see SubwordTask.block. English trains well at 6, and diverges at 70
@@ -60,7 +63,8 @@ class SubwordTask(PredictionTask):
     def _team(self) -> list[PredictionWorker]:
         team = super()._team()
         scores = self._input_scores()
-        ngrams = self._replicas(self.ngrams, self._by_row(scores), HOT_NGRAMS)
+        load = 1 if self.settings.skipgram else CBOW_NGRAM_LOAD
+        ngrams = self._replicas(self.ngrams, load * self._by_row(scores), HOT_NGRAMS)
         frequent = np.argsort(-scores, kind="stable")[:SAMPLED_WORDS].astype(np.int32)
         blank = padded_rows(None, len(frequent), self.inputs.shape[1])
         hidden = self._replicas(blank, scores[frequent], len(frequent))
