@@ -1,44 +1,6 @@
 """Static embeddings with gensim's API, trained many times faster."""
 
-from .data.cooccurrence import Cooccurrence
-from .data.corpus import Corpus
-from .data.phrases import ENGLISH_CONNECTOR_WORDS, FrozenPhrases, Phraser, Phrases
-from .data.readers import LineSentence, PathLineSentences, Text8Corpus
-from .data.vocabulary import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP
-from .models.fasttext import FastText
-from .models.fasttext_files import load_facebook_model, save_facebook_model
-from .models.glove import GloVe
-from .models.word2vec import Word2Vec
-from .picker import Model
-from .training.callbacks import Callback, CallbackAny2Vec, EarlyStopping
-from .training.task import DivergenceError
-from .vectors.keyed import KeyedVectors
-from .vectors.subword import FastTextKeyedVectors, load_facebook_vectors
+import lazy_loader
 
-__all__ = [
-    "ENGLISH_CONNECTOR_WORDS",
-    "RULE_DEFAULT",
-    "RULE_DISCARD",
-    "RULE_KEEP",
-    "Callback",
-    "CallbackAny2Vec",
-    "Cooccurrence",
-    "Corpus",
-    "DivergenceError",
-    "EarlyStopping",
-    "FastText",
-    "FastTextKeyedVectors",
-    "FrozenPhrases",
-    "GloVe",
-    "KeyedVectors",
-    "LineSentence",
-    "Model",
-    "PathLineSentences",
-    "Phraser",
-    "Phrases",
-    "Text8Corpus",
-    "Word2Vec",
-    "load_facebook_model",
-    "load_facebook_vectors",
-    "save_facebook_model",
-]
+# __init__.pyi lists the names. Each is imported on first use, so the command starts quickly.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
