@@ -85,8 +85,8 @@ def check(
         view.merge(view, 0, 0, 1)
     if claims:
         assert np.array_equal(inputs, expected_inputs)
-        for view, part in itertools.product(views.values(), range(3)):
-            view.add_changes(part, 3)
+        for view in views.values():
+            view.commit([view])
     before = expected_inputs.copy()
     expected_sums = equations.train(
         expected_inputs, oracles, words, spans, skipgram=skipgram, mean=mean, locks=locks, **options

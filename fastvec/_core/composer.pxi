@@ -1,6 +1,6 @@
 # fastText's input rows: a word is the mean of a row of its own and its n-grams' rows.
 
-from .prefetch cimport prefetch
+from .prefetch cimport prefetch_row_to_read, prefetch_to_read
 
 cdef enum:
     WORDS_AHEAD = 12
@@ -102,9 +102,10 @@ cdef class Composer:
         cdef float* weights = &self.weights[0]
         cdef Py_ssize_t slot, k, at = 0
         for slot in range(self.n_lent):
-            prefetch(&starts[words[slot + WORDS_AHEAD]])
-            prefetch(&self.sizes[words[slot]])
-            prefetch_row(<const float*>&parts[starts[words[slot + WORDS_AHEAD // 2]]], 48)
+            prefetch_to_read(&starts[words[slot + WORDS_AHEAD]])
+            prefetch_to_read(&self.sizes[words[slot]])
+            k = starts[words[slot + WORDS_AHEAD // 2]]
+            prefetch_row_to_read(<const float*>&parts[k], 48)
             for k in range(starts[words[slot]], starts[words[slot] + 1]):
                 rows[at], weights[at] = find_row(&ngrams, parts[k].row), parts[k].weight
                 at += 1

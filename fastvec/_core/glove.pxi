@@ -17,7 +17,7 @@
 from libc.math cimport sqrtf
 
 from .pairs cimport PARTNERS, PairBatch
-from .prefetch cimport prefetch, prefetch_row
+from .prefetch cimport prefetch_row, prefetch_to_read
 
 cdef enum:
     # A block is read at this many places at once. Their batches pass through each stage
@@ -124,7 +124,7 @@ def fit_block(
                 move_held_bias(&fit, &steps[k])
             for k in range(live):
                 step = &steps[k]
-                prefetch(step.batch + BATCHES_AHEAD)
+                prefetch_to_read(step.batch + BATCHES_AHEAD)
                 prefetch_row(step.held + HELD_ROWS_AHEAD * fit.width, dim)  # held rows ascend
                 exchange(step.held, step.rate, step.rows, step.pulls, step.pushes, step.size, dim)
                 cost += step.sums[2]

@@ -4,7 +4,7 @@ from cpython.dict cimport PyDict_GetItemWithError
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t
 
-from .prefetch cimport prefetch_row
+from .prefetch cimport prefetch_row_to_read
 
 
 def look_up(list documents, dict key_to_index, int64_t[::1] rows):
@@ -38,7 +38,7 @@ def pool_rows(
                 known += rows[i] >= 0
             for i in range(start, ends[document]):
                 if i + 2 < rows.shape[0] and rows[i + 2] >= 0:
-                    prefetch_row(&table[rows[i + 2], 0], dim)
+                    prefetch_row_to_read(&table[rows[i + 2], 0], dim)
                 if rows[i] >= 0:
                     row = &table[rows[i], 0]
                     scale = inverse_norm(row, dim) if unit else 1

@@ -7,15 +7,17 @@
 
 cimport cython
 from libc.math cimport sqrtf
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
-from .prefetch cimport prefetch_row
+from .prefetch cimport prefetch_row, prefetch_to_read
 
 import numpy as np
 
 from .arrays import aligned_zeros, padded
 
+
+include "merging.pxi"
 
 cdef enum:
     ROWS_EARLY = 6  # how far ahead of a loop over rows they are prefetched
@@ -53,16 +55,17 @@ cdef class Replica:
 
     `loads` says how hard the other workers train each row during one chunk. A replica that
     `claims` also copies every other row that it is to touch, and writes to the shared matrix
-    only in `add_changes`: that makes training deterministic.
+    only in `commit`: that makes training deterministic.
     """
 
-    cdef float[:, ::1] shared, private, merged, axes, work
+    cdef float[:, ::1] shared, private, merged, axes, work, partner_axes
     cdef int32_t[::1] held  # the row of each private copy: the hot ones, then those claimed
     # Each row's place in `held`, or -1. The last entry serves all later rows: hot rows mostly
     # come first, which keeps the table small enough to stay in cache.
     cdef int32_t[::1] slots
     cdef const float[::1] loads
     cdef RowMap rows
+    cdef Copies copies
     cdef Py_ssize_t dim, n_hot, n_held, n_fetched
     cdef bint claims
     cdef char[128] apart  # keeps what another worker writes off these cache lines
@@ -84,6 +87,8 @@ cdef class Replica:
             <size_t>&self.private[0, 0], self.private.strides[0],
             &self.slots[0], self.slots.shape[0] - 1,
         )
+        self.copies.slots, self.copies.rows = &self.slots[0], &self.private[0, 0]
+        self.copies.stride = self.private.shape[1]
 
     cdef inline float* shared_row(self, Py_ssize_t slot) noexcept nogil:
         """The original of a private copy, for loops that go through them in order."""
@@ -157,39 +162,46 @@ cdef class Replica:
 
         The change is scaled by 1 / (load * top) along the partner's first eigenvector and by
         1 / (load * rest) across it, each kept between `least` and 1.
-        A replica that claims only leaves its scaled changes ready for `add_changes`.
+        A replica that claims only keeps these numbers for `commit`.
         """
+        self.copies.damping = Damping(&partner.axes[0, 0], top, rest, least)
+        self.partner_axes = partner.axes
+        if self.claims:
+            return
         cdef Py_ssize_t slot, dim = self.dim
-        cdef const float* axis = &partner.axes[0, 0]
         cdef float* change
-        cdef float* shared
-        cdef float load, along, across
+        cdef float load
         with nogil:
             for slot in range(self.n_held):
-                change, shared = &self.private[slot, 0], self.shared_row(slot)
-                add_scaled(change, -1, shared if self.claims else &self.merged[slot, 0], dim)
+                change = &self.private[slot, 0]
+                add_scaled(change, -1, &self.merged[slot, 0], dim)
                 load = self.loads[self.held[slot]]
-                along = max(1 / max(load * top, <float>1), least)
-                across = max(1 / max(load * rest, <float>1), least)
-                if along != across:
-                    add_scaled(change, (along / across - 1) * dot(change, axis, dim), axis, dim)
-                if not self.claims:
-                    add_scaled(shared, across, change, dim)
-                    self.copy_row(slot)
-                elif across != 1:
-                    add_scaled(change, across - 1, change, dim)
+                add_damped(self.shared_row(slot), change, load, &self.copies.damping, dim)
+                self.copy_row(slot)
 
-    def add_changes(self, uint32_t part, uint32_t parts):
-        """Adds what `merge` left ready to one part of the shared rows."""
-        cdef Py_ssize_t i, slot, n = 0
-        cdef int32_t[::1] own = np.zeros(self.n_held + ROWS_EARLY + 1, np.int32)
+    def commit(self, team):
+        """Adds the changes of a whole team that claims, to this member's part of the rows.
+
+        Every member must call it, after all have called `merge`. A row falls to one of those
+        that hold it, so most are written by the core that has them in its cache.
+        """
+        cdef Py_ssize_t i, size = len(team), me = team.index(self), dim = self.dim
+        cdef size_t[::1] addresses = np.empty(size, np.uintp)
+        cdef const Copies** members = <const Copies**>&addresses[0]
+        for i in range(size):
+            members[i] = &(<Replica?>team[i]).copies
+        cdef int32_t[::1] rows = np.zeros(self.n_held + 2 * ROWS_EARLY + 1, np.int32)
+        cdef Py_ssize_t n = 0
         with nogil:
-            for slot in range(self.n_held):
-                own[n] = <int32_t>slot
-                n += (<uint32_t>self.held[slot] >> 4) % parts == part
+            for i in range(self.n_held):
+                prefetch_slots(members, size, self.held[min(i + 4 * ROWS_EARLY, self.n_held)])
+                rows[n] = self.held[i]
+                n += first_holder(members, size, rows[n]) == me
             for i in range(n):
-                slot = own[i + ROWS_EARLY]
-                prefetch_row(&self.shared[self.held[slot], 0], self.dim)
-                prefetch_row(&self.private[slot, 0], self.dim)
-                slot = own[i]
-                add_scaled(&self.shared[self.held[slot], 0], 1, &self.private[slot, 0], self.dim)
+                prefetch_slots(members, size, rows[i + 2 * ROWS_EARLY])
+                prefetch_copies(members, size, rows[i + ROWS_EARLY], dim)
+                prefetch_row(&self.shared[rows[i + ROWS_EARLY], 0], dim)
+                prefetch_to_read(&self.loads[rows[i + ROWS_EARLY]])
+                add_copies(
+                    &self.shared[rows[i], 0], members, size, rows[i], self.loads[rows[i]], dim
+                )

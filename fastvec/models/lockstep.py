@@ -44,15 +44,14 @@ class Lockstep(Worker):
                 view.pull()
             return self.team[i].train(share)
 
-        def add_changes(i: int) -> None:
-            for member in self.team:
-                for view in member.views:
-                    view.add_changes(i, size)
+        def commit(i: int) -> None:
+            for views in zip(*(member.views for member in self.team), strict=True):
+                views[i].commit(views)
 
         total = Epoch()
         for report in self._together(train_share):
             total.add(report)
-        self._together(add_changes)
+        self._together(commit)
         return Report(total.words, total.effective_words, total.loss, total.predictions)
 
     def _together(self, work: Callable[[int], Result]) -> list[Result]:

@@ -22,6 +22,8 @@ from .lockstep import Lockstep
 
 HOT_ROWS = 500  # of each matrix; more would push the rest out of a core's own cache
 CHUNK_TOKENS = 20_000
+# Deterministic workers copy every row that a chunk touches, and a longer one repeats more rows.
+LOCKSTEP_TOKENS = 64_000
 CHUNK_WORK = 3e8  # multiply-adds: costly settings get short chunks, so that Ctrl-C is prompt
 # Workers see each other's work on the hot rows only between chunks. A small corpus gets shorter
 # chunks, and then fewer workers, so that this still happens often.
@@ -113,8 +115,9 @@ class PredictionTask(Task):
 
     def _share_out(self, most_workers: int) -> None:
         """Sets the number of workers and the length of a chunk."""
-        longest = int(np.clip(CHUNK_WORK / self._work_per_token(), 1, CHUNK_TOKENS))
-        self.team_size, self.chunk_size = 1, longest
+        affordable = max(int(CHUNK_WORK / self._work_per_token()), 1)
+        self.team_size, self.chunk_size = 1, min(affordable, CHUNK_TOKENS)
+        longest = min(affordable, LOCKSTEP_TOKENS if self.settings.deterministic else CHUNK_TOKENS)
         for team in range(2, most_workers + 1):
             shortest = max(SHORTEST_CHUNK, SHORTEST_CHUNK_PER_WORKER * team)
             chunk = min(max(self.size // (WANTED_ROUNDS * team), shortest), longest)
