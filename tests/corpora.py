@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from fastvec._core.windows import Windower
+
 
 def topic_sentences(topics=10, words=10, sentences=3000, length=12, purity=0.8, seed=0):
     """Tokens are named "topic_word". Each is from its sentence's topic with chance `purity`."""
@@ -24,3 +26,10 @@ def topic_accuracy(wv):
 def write(path, sentences, **options):
     path.write_text("".join(" ".join(sentence) + "\n" for sentence in sentences), **options)
     return path
+
+
+def windows(ids, start, stop, table, window, shrink, key, *sides):
+    """(words, spans) of ids[start:stop]"""
+    cut = Windower(ids, table, window, shrink, *sides)
+    cut.cut(start, stop, key)
+    return np.asarray(cut.words)[: cut.n_words], np.asarray(cut.spans)[: cut.n_spans]

@@ -83,7 +83,7 @@ def check(kernel, rng, dim, objective, skipgram, mean=True, block=8, hot=()):
     sampled = replica(kernel, np.zeros((1, dim), np.float32), dim, [0], 1)
     trainer.composer.sample(np.array([7], np.int32), sampled)
     vector = uses[7] @ expected / uses[7].sum()
-    assert sampled.spectrum(3)[0] == pytest.approx(vector @ vector, rel=1e-2)
+    assert sampled.spectrum(3, False)[0] == pytest.approx(vector @ vector, rel=1e-2)
 
 
 @pytest.mark.parametrize("dim", [3, 100, 300])

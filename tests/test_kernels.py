@@ -1,15 +1,13 @@
 """Every kernel target against the equations."""
 
-import itertools
-
 import equations
 import numpy as np
 import pytest
+from corpora import windows
 from numpy.testing import assert_allclose
 
 from fastvec._core import tables, targets
 from fastvec._core.arrays import padded_rows
-from fastvec._core.windows import windows
 from fastvec.data import sampling
 from fastvec.models import negatives
 
@@ -80,7 +78,7 @@ def check(
         trainer = kernel.Trainer(views["inputs"], native, *shape)
         options = {"alphas": lambda i, n: rates[i]}
 
-    loss, _, predictions = trainer.train(words, spans, 0.02, 0.01, KEY, 1)
+    loss, _, predictions = trainer.train(words, spans, 0.02, 0.01, KEY, 1).values()
     for view in views.values():
         view.merge(view, 0, 0, 1)
     if claims:
@@ -152,7 +150,7 @@ def test_shared_negatives_give_the_textbook_expected_gradient(kernel, rng, skipg
     plan = negatives.plan(noise, 5, skipgram, 16)
     objective = kernel.NegativeSampling(replica(kernel, outputs, 1), *plan)
     trainer = kernel.Trainer(replica(kernel, inputs, 1), [objective], skipgram, True, 10, None)
-    *_, predictions = trainer.train(words, spans, 1e-9, 1e-9, KEY, 1)
+    *_, predictions = trainer.train(words, spans, 1e-9, 1e-9, KEY, 1).values()
     drawn = -outputs[1:, 0] / (1e-9 / 2)
     assert_allclose(drawn, 5 * predictions * noise[1:], rtol=0.08)
 
@@ -163,8 +161,8 @@ def test_the_spectrum_of_the_hot_rows(kernel, rng):
     rows = matrix[::2].astype(float)
     expected = np.linalg.eigvalsh((rows.T * loads / loads.sum()) @ rows)[:-3:-1]
     view = replica(kernel, matrix, 10, range(0, SIZE, 2), loads)
-    assert_allclose(view.spectrum(200), expected, rtol=1e-3)
-    assert replica(kernel, 0 * matrix, 10, range(SIZE), 1).spectrum(2) == (0, 0)
+    assert_allclose(view.spectrum(200, False), expected, rtol=1e-3)
+    assert replica(kernel, 0 * matrix, 10, range(SIZE), 1).spectrum(2, False) == (0, 0)
 
 
 def test_merging_damps_each_direction_by_its_curvature(kernel, rng):
@@ -189,7 +187,7 @@ def test_merging_damps_each_direction_by_its_curvature(kernel, rng):
     shared += (others := rng.standard_normal(start.shape))
     axis = start[:1] / np.linalg.norm(start[0])
     partner = replica(kernel, axis, dim, [0], 1)
-    partner.spectrum(1)
+    partner.spectrum(1, False)
     view.merge(partner, 9, 0.5, 0.125)
     along = (alone - start) @ axis.T @ axis
     across = alone - start - along

@@ -5,11 +5,11 @@ import itertools
 
 import numpy as np
 import pytest
+from corpora import windows
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fastvec._core import tables
-from fastvec._core.windows import windows
 from fastvec.data import sampling
 
 counts_lists = st.lists(st.integers(1, 2**40), min_size=1, max_size=40).map(np.array)

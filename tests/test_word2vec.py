@@ -138,7 +138,7 @@ def test_many_workers_keep_the_quality_of_one(zipf_topics, settings, monkeypatch
     results = [quality(16), quality(64)]
     # So small a corpus would get fewer workers than it asks for.
     monkeypatch.setattr(prediction, "FEWEST_ROUNDS", 16)
-    monkeypatch.setattr(prediction, "SHORTEST_CHUNK_PER_WORKER", 0)
+    monkeypatch.setattr(prediction, "SHORTEST_ROUND_PER_WORKER", 0)
     workers = PredictionTask.workers
     monkeypatch.setattr(PredictionTask, "workers", in_turn)
     results += [quality(16), quality(64)]

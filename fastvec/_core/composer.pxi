@@ -55,13 +55,11 @@ cdef class Composer:
         self.weights = np.zeros(longest.sum() + 1, np.float32)
         self.rows = <float**>&self.addresses[0]
 
-    def sample(self, const int32_t[::1] words, Replica into not None):
+    cpdef void sample(self, const int32_t[::1] words, Replica into) noexcept nogil:
         """Sets the private rows of `into` to the vectors of these distinct words."""
-        cdef size_t[::1] inputs = np.empty(words.shape[0], np.uintp)
-        with nogil:
-            self.lend(<float**>&inputs[0], &words[0], words.shape[0])
-            memcpy(&into.private[0, 0], &self.lent[0, 0], self.n_lent * self.lent.strides[0])
-            self.forget()
+        self.lend(NULL, &words[0], words.shape[0])
+        memcpy(&into.private[0, 0], &self.lent[0, 0], self.n_lent * self.lent.strides[0])
+        self.forget()
 
     cdef void claim(self, const int32_t* words, Py_ssize_t n) noexcept nogil:
         """Makes these words' n-gram rows private."""
@@ -72,7 +70,7 @@ cdef class Composer:
         self.ngrams.fetch()
 
     cdef void lend(self, float** inputs, const int32_t* words, Py_ssize_t n) noexcept nogil:
-        """Points inputs[:n] at rows for words[:n]. Equal words share one."""
+        """Composes rows for words[:n], and points any `inputs` at them. Equal words share one."""
         cdef Py_ssize_t i, slot, first, dim = self.own.dim, n_lent = 0
         cdef float* own
         cdef float* mean
@@ -81,7 +79,8 @@ cdef class Composer:
             slot += (slot < 0) * (n_lent + 1)
             self.slots[words[i]], self.words[slot] = <int32_t>slot, words[i]
             n_lent += slot == n_lent
-            inputs[i] = &self.lent[slot, 0]
+            if inputs:
+                inputs[i] = &self.lent[slot, 0]
         self.n_lent = n_lent
         self.list_rows()
         for slot in range(n_lent):

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
 from .arrays import Counts, Floats, Ids
+from .windows import Windower
 
 STEP_TARGETS: int
 
@@ -15,7 +16,7 @@ STEP_TARGETS: int
 class Replica:
     def __init__(self, matrix: Floats, dim: int, hot: Ids, loads: Floats, claims: bool) -> None: ...
     def pull(self) -> None: ...
-    def spectrum(self, iterations: int, afresh: bool = False) -> tuple[float, float]: ...
+    def spectrum(self, iterations: int, afresh: bool) -> tuple[float, float]: ...
     def merge(self, partner: Replica, top: float, rest: float, least: float) -> None: ...
     def commit(self, team: Sequence[Replica]) -> None: ...
 
@@ -73,7 +74,35 @@ class Trainer:
         last_alpha: float,
         key: int,
         measure_every: int,
-    ) -> tuple[float, float, float]: ...
+    ) -> dict[str, float]: ...
+
+@final
+class Merger:
+    def __init__(
+        self,
+        inputs: Replica,
+        outputs: Sequence[Replica],
+        slope: float,
+        rest: float,
+        workers: int,
+        composer: Composer | None = None,
+        frequent: Ids | None = None,
+    ) -> None: ...
+    def start(self) -> None: ...
+
+def train_rounds(
+    windower: Windower,
+    trainer: Trainer,
+    merger: Merger | None,
+    start: int,
+    stop: int,
+    round_size: int,
+    first_alpha: float,
+    last_alpha: float,
+    epoch_key: int,
+    key: int,
+    measure_every: int,
+) -> tuple[int, int, int, dict[str, float]]: ...
 
 @final
 class SoftmaxTrainer(Trainer):

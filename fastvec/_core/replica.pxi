@@ -6,7 +6,7 @@
 # it back after every chunk. training/replicas.py explains the merge rule.
 
 cimport cython
-from libc.math cimport sqrtf
+from libc.math cimport cosf, sqrtf
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
@@ -58,12 +58,12 @@ cdef class Replica:
     only in `commit`: that makes training deterministic.
     """
 
-    cdef float[:, ::1] shared, private, merged, axes, work, partner_axes
+    cdef float[:, ::1] shared, private, merged, axes, work
     cdef int32_t[::1] held  # the row of each private copy: the hot ones, then those claimed
     # Each row's place in `held`, or -1. The last entry serves all later rows: hot rows mostly
     # come first, which keeps the table small enough to stay in cache.
     cdef int32_t[::1] slots
-    cdef const float[::1] loads
+    cdef const float[::1] loads, hot_loads
     cdef RowMap rows
     cdef Copies copies
     cdef Py_ssize_t dim, n_hot, n_held, n_fetched
@@ -72,6 +72,7 @@ cdef class Replica:
 
     def __init__(self, matrix, Py_ssize_t dim, hot, loads, bint claims):
         self.shared, self.dim, self.loads, self.claims = matrix, dim, loads, claims
+        self.hot_loads = loads[hot]
         self.n_hot = self.n_held = self.n_fetched = len(hot)
         # Memory is committed only as rows are claimed.
         room = len(matrix) if claims else len(hot)
@@ -120,64 +121,56 @@ cdef class Replica:
             self.claim(rows[i])
         self.fetch()
 
-    def pull(self):
+    cpdef void pull(self) noexcept nogil:
         """Gives up the claimed rows, and starts the hot ones afresh from the shared matrix."""
         cdef Py_ssize_t slot
-        with nogil:
-            for slot in range(self.n_hot, self.n_held):
-                self.slots[self.held[slot]] = -1
-            self.n_held, self.n_fetched = self.n_hot, 0
-            self.fetch()
+        for slot in range(self.n_hot, self.n_held):
+            self.slots[self.held[slot]] = -1
+        self.n_held, self.n_fetched = self.n_hot, 0
+        self.fetch()
 
-    def spectrum(self, int iterations, bint afresh=False):
+    cpdef (float, float) spectrum(self, int iterations, bint afresh) noexcept nogil:
         """The two largest eigenvalues of the mean of x x^T over the hot rows x, by their loads.
 
         The power iteration goes on from the last call's eigenvectors, which change slowly.
         """
-        if afresh:
-            waves = np.cos(np.outer([1, 2], np.arange(self.dim)))
-            np.asarray(self.axes)[:, :self.dim] = waves / np.linalg.norm(waves, axis=1)[:, None]
-        cdef Py_ssize_t slot, k, dim = self.dim
+        cdef Py_ssize_t slot, i, k, dim = self.dim
         cdef float top = 0, second = 0, total, load
         cdef const float* row
-        with nogil:
-            for _ in range(iterations):
-                self.work[:, :] = 0
-                total = 1e-30
-                for slot in range(self.n_hot):
-                    row, load = &self.private[slot, 0], self.loads[self.held[slot]]
-                    total += load
-                    for k in range(2):
-                        add_scaled(
-                            &self.work[k, 0], load * dot(row, &self.axes[k, 0], dim), row, dim
-                        )
-                top = normalize_into(&self.axes[0, 0], &self.work[0, 0], dim) / total
-                load = dot(&self.work[1, 0], &self.axes[0, 0], dim)
-                add_scaled(&self.work[1, 0], -load, &self.axes[0, 0], dim)
-                second = normalize_into(&self.axes[1, 0], &self.work[1, 0], dim) / total
+        for k in range(2 * afresh):
+            for i in range(dim):
+                self.work[k, i] = cosf((k + 1) * i)
+            normalize_into(&self.axes[k, 0], &self.work[k, 0], dim)
+        for _ in range(iterations):
+            self.work[:, :] = 0
+            total = 1e-30
+            for slot in range(self.n_hot):
+                row, load = &self.private[slot, 0], self.hot_loads[slot]
+                total += load
+                for k in range(2):
+                    add_scaled(&self.work[k, 0], load * dot(row, &self.axes[k, 0], dim), row, dim)
+            top = normalize_into(&self.axes[0, 0], &self.work[0, 0], dim) / total
+            load = dot(&self.work[1, 0], &self.axes[0, 0], dim)
+            add_scaled(&self.work[1, 0], -load, &self.axes[0, 0], dim)
+            second = normalize_into(&self.axes[1, 0], &self.work[1, 0], dim) / total
         return top, second
 
-    def merge(self, Replica partner not None, float top, float rest, float least):
+    cpdef void merge(self, Replica partner, float top, float rest, float least) noexcept nogil:
         """Adds this worker's change to each shared row, and takes up everyone else's.
 
         The change is scaled by 1 / (load * top) along the partner's first eigenvector and by
         1 / (load * rest) across it, each kept between `least` and 1.
         A replica that claims only keeps these numbers for `commit`.
         """
-        self.copies.damping = Damping(&partner.axes[0, 0], top, rest, least)
-        self.partner_axes = partner.axes
-        if self.claims:
-            return
         cdef Py_ssize_t slot, dim = self.dim
+        cdef Damping* damping = &self.copies.damping
         cdef float* change
-        cdef float load
-        with nogil:
-            for slot in range(self.n_held):
-                change = &self.private[slot, 0]
-                add_scaled(change, -1, &self.merged[slot, 0], dim)
-                load = self.loads[self.held[slot]]
-                add_damped(self.shared_row(slot), change, load, &self.copies.damping, dim)
-                self.copy_row(slot)
+        damping[0] = Damping(&partner.axes[0, 0], top, rest, least)
+        for slot in range(0 if self.claims else self.n_hot):
+            change = &self.private[slot, 0]
+            add_scaled(change, -1, &self.merged[slot, 0], dim)
+            add_damped(self.shared_row(slot), change, self.hot_loads[slot], damping, dim)
+            self.copy_row(slot)
 
     def commit(self, team):
         """Adds the changes of a whole team that claims, to this member's part of the rows.

@@ -24,6 +24,12 @@ cdef struct Chunk:
     Py_ssize_t measure_every
 
 
+cdef struct Losses:
+    double loss
+    double untrained  # what zero output rows would give
+    double predictions
+
+
 cdef inline void take_windows(Windows* windows, const Chunk* chunk, Py_ssize_t i) noexcept nogil:
     cdef const int32_t* spans = chunk.spans + 3 * i
     cdef Py_ssize_t b
@@ -66,6 +72,7 @@ cdef class Trainer:
     cdef const float[::1] locks
     cdef Py_ssize_t lead
     cdef int32_t most_targets
+    cdef size_t[::1] addresses
     cdef float[::1] shares
     cdef float[:, ::1] hidden, gradients
 
@@ -78,6 +85,7 @@ cdef class Trainer:
         self.most_targets = MOST_TARGETS
         if isinstance(self.objective, NegativeSampling):
             self.most_targets = (<NegativeSampling>self.objective).shared.shape[0] - 1
+        self.addresses = np.empty(1, np.uintp)
         self.lead = widest // 2 + BATCH
         # A batch that crosses a sentence's end reaches a whole context into each sentence.
         self.shares = aligned_zeros(BATCH * (2 * widest + BATCH + 1))
@@ -179,7 +187,19 @@ cdef class Trainer:
             batch.predictions += batch.predicts[j]
         return <int32_t>batch.n_targets
 
-    def train(
+    def train(self, words, spans, first_alpha, last_alpha, key, measure_every):
+        self.make_room(len(words))
+        return self.train_windows(words, spans, first_alpha, last_alpha, key, measure_every)
+
+    @cython.final
+    cdef int make_room(self, Py_ssize_t words) except -1 nogil:
+        if words >= self.addresses.shape[0]:
+            with gil:
+                self.addresses = np.empty(2 * words + 1, np.uintp)
+        return 0
+
+    @cython.final
+    cdef Losses train_windows(
         self,
         const int32_t[::1] words,
         const int32_t[:, ::1] spans,
@@ -187,34 +207,32 @@ cdef class Trainer:
         float last_alpha,
         uint64_t key,
         Py_ssize_t measure_every,
-    ):
+    ) noexcept nogil:
         """Trains on windows, as the learning rate falls from the first value to the last.
 
-        Returns (loss, untrained loss, predictions), summed over every `measure_every`th batch.
+        The losses are summed over every `measure_every`th batch. `make_room` must come first.
         """
         cdef Py_ssize_t i, size = spans.shape[0]
         if not size:
-            return 0.0, 0.0, 0.0
-        cdef size_t[::1] inputs = np.empty(words.shape[0] + 1, np.uintp)
+            return Losses(0, 0, 0)
         cdef RowMap rows = self.inputs.rows
         cdef Chunk chunk = Chunk(
-            &words[0], <float**>&inputs[0], words.shape[0], &spans[0, 0], size,
+            &words[0], <float**>&self.addresses[0], words.shape[0], &spans[0, 0], size,
             first_alpha, (last_alpha - first_alpha) / size, key, measure_every,
         )
         cdef Batch batch
         batch.hidden, batch.gradients = &self.hidden[0, 0], &self.gradients[0, 0]
         batch.stride, batch.dim, batch.n_ahead = self.hidden.shape[1], self.inputs.dim, 0
         batch.loss = batch.untrained_loss = batch.predictions = 0
-        with nogil:
-            if self.inputs.claims:
-                self.claim(chunk.words, chunk.n_words)
-            for i in range(chunk.n_words):
-                inputs[i] = <size_t>find_row(&rows, words[i])
-            inputs[chunk.n_words] = inputs[0]
-            self.run(&batch, &chunk)
-            if self.composer is not None:
-                self.composer.collect()
-        return batch.loss, batch.untrained_loss, batch.predictions
+        if self.inputs.claims:
+            self.claim(chunk.words, chunk.n_words)
+        for i in range(chunk.n_words):
+            chunk.inputs[i] = find_row(&rows, words[i])
+        chunk.inputs[chunk.n_words] = chunk.inputs[0]
+        self.run(&batch, &chunk)
+        if self.composer is not None:
+            self.composer.collect()
+        return Losses(batch.loss, batch.untrained_loss, batch.predictions)
 
     cdef void claim(self, const int32_t* words, Py_ssize_t n) noexcept nogil:
         """Makes every row that these words lead to private."""

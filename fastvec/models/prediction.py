@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from .._core import tables, targets
 from .._core.arrays import Counts, Floats, Ids, padded
-from .._core.ids import SENTENCE_END, mean_context
-from .._core.windows import WINDOWS_PER_BATCH, windows
+from .._core.ids import mean_context
+from .._core.windows import WINDOWS_PER_BATCH, Windower
 from ..data import sampling
 from ..data.corpus import Corpus
 from ..training import replicas
@@ -21,15 +21,16 @@ from . import negatives
 from .lockstep import Lockstep
 
 HOT_ROWS = 500  # of each matrix; more would push the rest out of a core's own cache
-CHUNK_TOKENS = 20_000
-# Deterministic workers copy every row that a chunk touches, and a longer one repeats more rows.
+ROUND_TOKENS = 20_000  # a worker merges after each round
+# Deterministic workers copy every row that a round touches, and a longer one repeats more rows.
 LOCKSTEP_TOKENS = 64_000
 CHUNK_WORK = 3e8  # multiply-adds: costly settings get short chunks, so that Ctrl-C is prompt
-# Workers see each other's work on the hot rows only between chunks. A small corpus gets shorter
-# chunks, and then fewer workers, so that this still happens often.
+# Workers see each other's work on the hot rows only between rounds. A small corpus gets shorter
+# rounds, and then fewer workers, so that this still happens often.
 WANTED_ROUNDS, FEWEST_ROUNDS = 64, 32  # an epoch
-# Each chunk costs a merge and a turn with the GIL, for which more workers compete.
-SHORTEST_CHUNK, SHORTEST_CHUNK_PER_WORKER = 2_500, 250
+SHORTEST_ROUND, SHORTEST_ROUND_PER_WORKER = 2_500, 250  # each costs a merge
+# A chunk is some rounds and a turn with the GIL, for which more workers compete.
+CHUNK_TOKENS_PER_WORKER = 4_000
 SOFTMAX_WINDOWS = 32
 MEASURED_WINDOWS = 100_000  # an epoch's loss is the mean over about this many
 LARGEST_VALUE = 1e4  # trained vectors hold values near 1
@@ -114,15 +115,20 @@ class PredictionTask(Task):
         )
 
     def _share_out(self, most_workers: int) -> None:
-        """Sets the number of workers and the length of a chunk."""
+        """Sets the number of workers, and the lengths of a round and a chunk."""
+        deterministic = self.settings.deterministic
         affordable = max(int(CHUNK_WORK / self._work_per_token()), 1)
-        self.team_size, self.chunk_size = 1, min(affordable, CHUNK_TOKENS)
-        longest = min(affordable, LOCKSTEP_TOKENS if self.settings.deterministic else CHUNK_TOKENS)
+        self.team_size, self.round_size = 1, min(affordable, ROUND_TOKENS)
+        longest = min(affordable, LOCKSTEP_TOKENS if deterministic else ROUND_TOKENS)
         for team in range(2, most_workers + 1):
-            shortest = max(SHORTEST_CHUNK, SHORTEST_CHUNK_PER_WORKER * team)
-            chunk = min(max(self.size // (WANTED_ROUNDS * team), shortest), longest)
-            if FEWEST_ROUNDS * team * chunk <= self.size:
-                self.team_size, self.chunk_size = team, chunk
+            shortest = max(SHORTEST_ROUND, SHORTEST_ROUND_PER_WORKER * team)
+            length = min(max(self.size // (WANTED_ROUNDS * team), shortest), longest)
+            if FEWEST_ROUNDS * team * length <= self.size:
+                self.team_size, self.round_size = team, length
+        team = self.team_size
+        wanted = min(CHUNK_TOKENS_PER_WORKER * team, self.size // (FEWEST_ROUNDS * team))
+        rounds = team if deterministic else max(min(wanted, affordable) // self.round_size, 1)
+        self.chunk_size = rounds * self.round_size
 
     def _rows_per_target(self) -> int:
         """About how many scores the textbook step computes to predict one word."""
@@ -138,7 +144,7 @@ class PredictionTask(Task):
 
     def _replicas(self, matrix: Floats, scores: NDArray[Any], hot: int = HOT_ROWS) -> list[Any]:
         """`scores` is the weight of the scores that each row takes part in over an epoch."""
-        loads = scores * (self.chunk_size * (self.team_size - 1) / self.size)
+        loads = scores * (self.round_size * (self.team_size - 1) / self.size)
         return replicas.replicas(
             matrix, self.inputs.shape[1], loads, hot, self.team_size, self.settings.deterministic
         )
@@ -182,7 +188,6 @@ class PredictionTask(Task):
         self._share_out(most)
         team = self._team()
         if self.settings.deterministic and len(team) > 1:
-            self.chunk_size *= len(team)
             return [Lockstep(team)]
         return [*team]
 
@@ -208,39 +213,29 @@ class PredictionTask(Task):
 class PredictionWorker(Worker):
     def __init__(self, task: PredictionTask, trainer: Any, views: Sequence[Any]) -> None:
         self.task, self.trainer, self.views = task, trainer, views
+        self.merger = replicas.merger(views[0], views[1:], task.team_size)
+        settings = task.settings
+        shape = settings.window, settings.shrink_windows, settings.leftward, settings.rightward
+        self.windower = Windower(task.ids, task.sampling, *shape)
+        self.train_rounds = targets.kernel().train_rounds
 
     def start_epoch(self) -> None:
-        replicas.pull(self.views)
-
-    def merge(self, alpha: float) -> None:
-        replicas.merge(self.views[0], self.views[1:], alpha, self.task.team_size)
+        for view in self.views:
+            view.pull()
+        if self.merger:
+            self.merger.start()
 
     def train(self, chunk: Chunk) -> Report:
-        task, settings = self.task, self.task.settings
-        words, spans = windows(
-            task.ids,
-            chunk.start,
-            chunk.stop,
-            task.sampling,
-            settings.window,
-            settings.shrink_windows,
-            chunk.epoch_key,
-            settings.leftward,
-            settings.rightward,
+        task = self.task
+        tokens, windows, contexts, sums = self.train_rounds(
+            *(self.windower, self.trainer, self.merger, chunk.start, chunk.stop, task.round_size),
+            *(*task.alphas(chunk), chunk.epoch_key, chunk.key, task.measure_every),
         )
-        first, last = task.alphas(chunk)
-        loss, untrained_loss, measured = self.trainer.train(
-            words, spans, first, last, chunk.key, task.measure_every
-        )
-        self.merge(first)
         # Both tests fail on NaN. The loss has a margin for tiny samples.
         largest = np.abs(task.inputs[task.commonest]).max()
-        if not (loss <= DIVERGED * untrained_loss + 1000 and largest < LARGEST_VALUE):
+        if not (sums["loss"] <= DIVERGED * sums["untrained"] + 1000 and largest < LARGEST_VALUE):
             raise DivergenceError(
                 f"training diverged at a learning rate of {chunk.first_alpha:.3g}: lower alpha"
             )
-        tokens = np.count_nonzero(task.ids[chunk.start : chunk.stop] != SENTENCE_END)
-        predictions = (
-            (spans[:, 2] - spans[:, 0]).sum() - len(spans) if settings.skipgram else len(spans)
-        )
-        return Report(int(tokens), len(spans), loss / max(measured, 1), int(predictions))
+        loss = sums["loss"] / max(sums["predictions"], 1)
+        return Report(tokens, windows, loss, contexts if task.settings.skipgram else windows)

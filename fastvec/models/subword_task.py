@@ -73,31 +73,19 @@ class SubwordTask(PredictionTask):
 
 
 class SubwordWorker(PredictionWorker):
-    """`hidden` is not trained: its private rows are the vectors of the `frequent` words."""
-
     task: SubwordTask
 
     def __init__(
         self, task: SubwordTask, frequent: Ids, plain: PredictionWorker, ngrams: Any, hidden: Any
     ) -> None:
-        super().__init__(task, plain.trainer, [*plain.views, ngrams])
-        self.frequent, self.hidden = frequent, hidden
+        super().__init__(task, plain.trainer, plain.views)
+        own, *outputs = plain.views
+        self.views = [*plain.views, ngrams]
         most_words = max(LONGEST_BLOCK + 2 * task.widest, len(frequent))
-        self.composer = targets.kernel().Composer(self.views[0], ngrams, *task.words, most_words)
+        self.composer = targets.kernel().Composer(own, ngrams, *task.words, most_words)
         self.trainer.composer = self.composer
-
-    def start_epoch(self) -> None:
-        super().start_epoch()
-        if self.task.team_size > 1:
-            self.composer.sample(self.frequent, self.hidden)
-            self.hidden.spectrum(6, True)
+        self.merger = replicas.merger(hidden, outputs, task.team_size, self.composer, frequent)
 
     def train(self, chunk: Chunk) -> Report:
         self.composer.block = self.task.block(self.task.alphas(chunk)[0])
         return super().train(chunk)
-
-    def merge(self, alpha: float) -> None:
-        if self.task.team_size > 1:
-            own, *outputs, ngrams = self.views
-            self.composer.sample(self.frequent, self.hidden)
-            replicas.merge(self.hidden, outputs, alpha, self.task.team_size, [own, ngrams])

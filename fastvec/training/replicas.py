@@ -1,7 +1,7 @@
 """Each worker's own copies of the frequent rows, and the rule that merges them back.
 
-While one worker trains a chunk, the others move the same rows. If a row is far from settled,
-their changes should be summed, as if they had taken turns. If one chunk is enough to settle it,
+While one worker trains a round, the others move the same rows. If a row is far from settled,
+their changes should be summed, as if they had taken turns. If one round is enough to settle it,
 each worker has made the whole correction alone: a sum overshoots, and soon diverges, so the
 changes should be averaged. One row is usually both, in different directions.
 
@@ -31,7 +31,7 @@ def replicas(
 ) -> list[Any]:
     """A view of `matrix` for each worker.
 
-    A row's load is the weight of the scores that it takes part in, over one chunk of each of
+    A row's load is the weight of the scores that it takes part in, over one round of each of
     the other workers.
     """
     count = min(hot_rows, len(loads)) if workers > 1 else 0
@@ -43,28 +43,8 @@ def replicas(
     return [targets.kernel().Replica(*arguments) for _ in range(workers)]
 
 
-def pull(views: Sequence[Any]) -> None:
-    """Starts one worker's views afresh."""
-    for view in views:
-        view.pull()
-        view.spectrum(6, True)
-
-
-def merge(
-    inputs: Any, outputs: Sequence[Any], alpha: float, workers: int, parts: Sequence[Any] = ()
-) -> None:
-    """Merges one worker's views of the input matrix and of each objective's output matrix.
-
-    Where the rows of `inputs` are only composed of other views' rows, those are the `parts`.
-    """
+def merger(inputs: Any, outputs: Sequence[Any], workers: int, *composition: Any) -> Any:
+    """What merges one worker's views, or None if it works alone."""
     if workers == 1:
-        return
-    rate, least = alpha * SLOPE, 1 / workers
-    top, second = inputs.spectrum(1)
-    spectra = [view.spectrum(1) for view in outputs]
-    for view in outputs:
-        view.merge(inputs, rate * top, rate * REST * second, least)
-    steepest = spectra.index(max(spectra))
-    top, second = sorted(value for spectrum in spectra for value in spectrum)[:-3:-1]
-    for view in parts or [inputs]:
-        view.merge(outputs[steepest], rate * top, rate * REST * second, least)
+        return None
+    return targets.kernel().Merger(inputs, outputs, SLOPE, REST, workers, *composition)
