@@ -60,6 +60,8 @@ class Corpus:
         offsets: ArrayLike | None = None,
         encoding: str = "utf-8",
         workers: int | None = None,
+        memory: float | None = None,
+        temp_dir: str | os.PathLike[str] | None = None,
     ) -> None:
         split = splitter(preprocess)
         source = source.encoded() if isinstance(source, Encodable) else _list_if_paths(source)

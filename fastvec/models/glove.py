@@ -1,6 +1,5 @@
 """GloVe: weighted least squares on the logarithms of co-occurrence counts."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import InitVar, dataclass
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 from .._core import checks
 from .._core.arrays import Floats, Ids, padded
 from ..data.cooccurrence import Cooccurrence, counting
-from ..data.cooccurrence.storage import Budget, Folder
+from ..data.cooccurrence.storage import Budget
 from ..data.corpus import Corpus
 from ..data.encoding import Key
 from ..data.vocabulary import Selection, Vocabulary
@@ -57,8 +56,6 @@ class GloVe(BaseModel, saved_as="glove"):
     power: float = 0.75
     symmetric: bool = True
     distance_weighting: bool = True
-    memory: float | None = None
-    temp_dir: Folder = None
 
     def __post_init__(self, *given: Any) -> None:
         *sources, keys = given
@@ -93,7 +90,6 @@ class GloVe(BaseModel, saved_as="glove"):
         self.power = checks.number("power", self.power, 0)
         self.symmetric = checks.flag("symmetric", self.symmetric)
         self.distance_weighting = checks.flag("distance_weighting", self.distance_weighting)
-        self.temp_dir = None if self.temp_dir is None else os.fspath(self.temp_dir)
         self._budget()
 
     def _budget(self) -> Budget:

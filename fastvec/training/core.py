@@ -1,6 +1,7 @@
 """What every model holds: its settings, its state, and the parts that a subclass supplies."""
 
 import math
+import os
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -60,6 +61,8 @@ class ModelCore(ABC):
     preprocess: Preprocess = None
     padding: int | None = None
     encoding: str = "utf-8"
+    memory: float | None = None
+    temp_dir: str | os.PathLike[str] | None = None
     progress: bool | None = None
     deterministic: bool = False
     trim_rule: TrimRule | None = None
@@ -101,6 +104,7 @@ class ModelCore(ABC):
         self.deterministic = checks.flag("deterministic", self.deterministic)
         self.sorted_vocab = int(checks.flag("sorted_vocab", self.sorted_vocab))
         self.callbacks = hooks.checked(self.callbacks or ())
+        self.temp_dir = None if self.temp_dir is None else os.fspath(self.temp_dir)
         optional = {
             "window": (1, checks.MAX_WINDOW),
             "max_final_vocab": (1, math.inf),
@@ -242,6 +246,8 @@ class ModelCore(ABC):
             padding=self.padding,
             encoding=self.encoding,
             workers=self.workers,
+            memory=self.memory,
+            temp_dir=self.temp_dir,
         )
 
     def _rows(self, vocab: Vocabulary, corpus: Corpus) -> Ids:
