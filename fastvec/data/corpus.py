@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from .._core import ids as native
 from .._core.arrays import Counts, Ids
 from .._core.machine import worker_count
-from . import objects, text
+from . import objects, shares, text
 from .encoding import Key, drop_token, split_tokens
 from .preprocess import Preprocess, splitter
 
@@ -40,6 +40,8 @@ class Corpus:
         offsets: for a 1-D integer array, where each sentence starts, and then the array's length.
         encoding: the files' encoding.
         workers: threads for reading files. The default is every usable core.
+        share: (i, n) reads only share i of n of the files, counting from 0. The n shares
+            together hold exactly the tokens of the whole, and one may be empty.
     """
 
     tokens: list[Key]
@@ -62,14 +64,19 @@ class Corpus:
         workers: int | None = None,
         memory: float | None = None,
         temp_dir: str | os.PathLike[str] | None = None,
+        share: tuple[int, int] | None = None,
     ) -> None:
         split = splitter(preprocess)
-        source = source.encoded() if isinstance(source, Encodable) else _list_if_paths(source)
+        source = _list_if_paths(source)
+        if share is not None and _as_paths(source) is None:
+            raise TypeError("share= divides files: give a path, or a list of paths, as the source")
+        source = source.encoded() if isinstance(source, Encodable) else source
         if offsets is not None:
             bounds = objects.checked_offsets(source, offsets)
             tokens, ids = objects.read_array(np.asarray(source), bounds, padding)
         elif (paths := _as_paths(source)) is not None:
-            tokens, ids = text.read_files(text.list_files(paths), encoding, worker_count(workers))
+            spans = shares.spans(text.list_files(paths), share, encoding)
+            tokens, ids = text.read_files(spans, encoding, worker_count(workers))
         elif isinstance(source, Corpus):
             tokens, ids, preprocess = source.tokens, source.ids, preprocess or source.preprocess
         elif isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "iu":

@@ -1,7 +1,6 @@
 """Reads text files into blocks of ids, in parallel."""
 
 import codecs
-import io
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,6 +15,7 @@ from .._core.ids import SENTENCE_END, translate
 from .._core.threads import in_order
 from .._core.tokens import TokenTable
 from .encoding import Block, Blocks, Key, join, split_tokens
+from .shares import Span
 
 BLOCK_BYTES = 2 << 20
 MAX_TOKEN_BYTES = 64 << 20
@@ -51,7 +51,7 @@ def list_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     return [file for path in paths for file in expand(Path(path).expanduser())]
 
 
-def read_files(files: Sequence[Path], encoding: str, workers: int) -> tuple[list[Key], Ids]:
+def read_files(files: Sequence[Span], encoding: str, workers: int) -> tuple[list[Key], Ids]:
     """Each block is scanned with a small table of its own, and then they are joined in order."""
     needs_splitting = False
 
@@ -86,13 +86,13 @@ def _scan(block: tuple[bytes, list[Path]]) -> tuple[Ids, TokenTable, list[Path]]
     return table.add_text(block[0]), table, block[1]
 
 
-def _text_blocks(files: Sequence[Path], encoding: str) -> Iterator[tuple[bytes, list[Path]]]:
+def _text_blocks(files: Sequence[Span], encoding: str) -> Iterator[tuple[bytes, list[Path]]]:
     """UTF-8 blocks that end between tokens, each with the files that it comes from."""
     parts: list[bytes | memoryview] = []
     sources: dict[Path, None] = {}
     size = 0
-    for file in files:
-        for data in _utf8_pieces(file, encoding):
+    for file, start, stop in files:
+        for data in _utf8_pieces(file, start, stop, encoding):
             sources[file] = None
             size += len(data)
             cut = max(map(data.rfind, b" \n\t\r")) + 1 if size >= BLOCK_BYTES else 0
@@ -109,14 +109,17 @@ def _text_blocks(files: Sequence[Path], encoding: str) -> Iterator[tuple[bytes, 
     yield b"".join([*parts, b"\n"]), list(sources)
 
 
-def _utf8_pieces(file: Path, encoding: str) -> Iterator[bytes]:
+def _utf8_pieces(file: Path, start: int, stop: int | None, encoding: str) -> Iterator[bytes]:
     try:
         with xopen(file, "rb", threads=0) as stream:
+            pieces = iter(lambda: stream.read(BLOCK_BYTES), b"")
+            if stop is not None:
+                starts = range(stream.seek(start), stop, BLOCK_BYTES)
+                pieces = (stream.read(min(BLOCK_BYTES, stop - at)) for at in starts)
             if codecs.lookup(encoding).name == "utf-8":
-                yield from iter(lambda: stream.read(BLOCK_BYTES), b"")
+                yield from pieces
             else:
-                text = io.TextIOWrapper(stream, encoding, "fastvec.nul")
-                yield from iter(lambda: text.read(BLOCK_BYTES).encode(), b"")
+                yield from map(str.encode, codecs.iterdecode(pieces, encoding, "fastvec.nul"))
     except (FileNotFoundError, PermissionError, LookupError, MemoryError):
         raise
     except Exception as error:  # each decompressor has its own error class
