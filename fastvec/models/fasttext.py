@@ -1,8 +1,6 @@
 """fastText: word2vec in which a word is the mean of its own row and its n-grams' rows."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -13,8 +11,7 @@ from ..data.subwords import MAX_BUCKET, Ngrams, NgramTable
 from ..data.vocabulary import Vocabulary
 from ..vectors.keyed import KeyedVectors
 from ..vectors.subword import FastTextKeyedVectors, require_text
-from .prediction import PredictionTask
-from .subword_task import SubwordTask
+from .recipe import Recipe
 from .word2vec import Word2Vec
 
 
@@ -94,7 +91,7 @@ class FastText(Word2Vec, saved_as="fasttext"):
         wv.vectors_vocab = self._trainable(wv._word_rows())
         return wv.vectors_vocab[: len(self.vocab)]
 
-    def _task_maker(self) -> Callable[..., PredictionTask]:
+    def _recipe(self, last: Recipe | None = None) -> Recipe:
         wv = self._subword_vectors
         wanted, table = self._ngrams(), wv._table
         if (wanted or table.ngrams) and wanted != replace(table.ngrams, encoding="utf-8"):
@@ -102,9 +99,12 @@ class FastText(Word2Vec, saved_as="fasttext"):
                 f"the vectors have min_n={wv.min_n}, max_n={wv.max_n} and bucket={wv.bucket}: "
                 "to change those, make a new model"
             )
-        words = table.word_rows(require_text(self.vocab.keys))
+        recipe = super()._recipe()
+        is_as_before = last and last.matrices.get("ngrams") is table.matrix
+        words = last.words if last and is_as_before and recipe.has_locks_of(last) else None
+        words = words or table.word_rows(require_text(self.vocab.keys))
         if not len(words.parts):
-            return PredictionTask
+            return recipe
         matrix = padded_rows(table.matrix, len(table.matrix), table.dim)
         if (locks := self._locks()) is not None:
             # While it trains, a frozen word is its own row alone, since others move its n-grams.
@@ -113,7 +113,7 @@ class FastText(Word2Vec, saved_as="fasttext"):
             self._word_matrix()[frozen] = words.sizes[frozen, None] * vectors
             words.parts["weight"][np.repeat(locks == 0, np.diff(words.starts))] = 0
         wv._set_table(replace(table, matrix=matrix))
-        return partial(SubwordTask, matrix, words)
+        return replace(recipe, matrices=recipe.matrices | {"ngrams": matrix}, words=words)
 
     def _publish(self) -> None:
         wv = self._subword_vectors

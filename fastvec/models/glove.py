@@ -13,8 +13,8 @@ from ..data.cooccurrence.storage import Budget
 from ..data.corpus import Corpus
 from ..data.encoding import Key
 from ..data.vocabulary import Selection, Vocabulary
+from ..training.engine import Text
 from ..training.model import BaseModel
-from ..training.storage import fingerprint
 from ..training.task import Task
 from ..vectors.keyed import KeyedVectors
 from .glove_blocks import Blocks
@@ -44,6 +44,7 @@ class GloVe(BaseModel, saved_as="glove"):
             see `Cooccurrence`. Counts that are given ready are used as they are.
         memory, temp_dir: the budget in bytes for the pairs, and where the rest of them go.
         workers: threads. The default is every usable core.
+        engine: `Ray()` from `fastvec.distributed` trains on a cluster, with `workers` on each node.
         preprocess, encoding: how to read the corpus; see `Corpus`.
         progress: show or hide the progress bar. By default a terminal or notebook shows it.
     """
@@ -97,7 +98,7 @@ class GloVe(BaseModel, saved_as="glove"):
 
     # Reading: ready counts stand wherever a corpus can
 
-    def _read(self, source: Any) -> Corpus | Cooccurrence:
+    def _read(self, source: Any) -> Text | Cooccurrence:
         if _is_sparse(source):
             raise TypeError(
                 "a matrix needs the keys of its rows: write GloVe(matrix, keys=keys), or give "
@@ -107,14 +108,8 @@ class GloVe(BaseModel, saved_as="glove"):
             return super()._read(source)  # type: ignore[no-any-return]
         return source
 
-    def _read_again(self, source: Any) -> Corpus | Cooccurrence:
-        new, old = self._read(source), self._corpus
-        if isinstance(new, Corpus) and isinstance(old, Corpus):
-            return super()._read_again(new)  # type: ignore[no-any-return]
-        return old if type(old) is type(new) and fingerprint(old) == fingerprint(new) else new
-
-    def _vocabulary(self, corpus: Corpus | Cooccurrence, selection: Selection) -> Vocabulary:
-        if isinstance(corpus, Corpus):
+    def _vocabulary(self, corpus: Text | Cooccurrence, selection: Selection) -> Vocabulary:
+        if isinstance(corpus, Text):
             return super()._vocabulary(corpus, selection)
         # Counts that are already made cannot follow a setting, so it must not pass in silence.
         for name in (*COUNTING_SETTINGS, *VOCABULARY_SETTINGS, "preprocess"):
@@ -128,9 +123,9 @@ class GloVe(BaseModel, saved_as="glove"):
             setattr(self, name, getattr(corpus, name))
         return Vocabulary(list(corpus.keys), corpus.vocab.counts.copy())
 
-    def _rows(self, vocab: Vocabulary, corpus: Corpus | Cooccurrence) -> Ids:
-        if isinstance(corpus, Corpus):
-            return vocab.rows(corpus)
+    def _rows(self, vocab: Vocabulary, corpus: Text | Cooccurrence) -> Ids:
+        if isinstance(corpus, Text):
+            return super()._rows(vocab, corpus)
         return np.array([vocab.key_to_index.get(key, -1) for key in corpus.keys], np.int32)
 
     # Training

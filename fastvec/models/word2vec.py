@@ -17,11 +17,13 @@ from ..training.model import BaseModel
 from ..training.task import Task
 from ..vectors import search
 from ..vectors.keyed import KeyedVectors
-from .prediction import PredictionTask, Settings
+from .prediction import Settings
+from .recipe import Recipe
 from .scoring import log_probabilities
 
 MAX_NEGATIVE = 10_000
 MAX_SOFTMAX_KEYS = 100_000
+OUTPUT_ROLES = {"syn1neg": "outputs", "syn1": "nodes"}
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -49,6 +51,7 @@ class Word2Vec(BaseModel, saved_as="word2vec"):
         seed: with `workers=1`, one seed gives the same vectors on every run.
         deterministic: one seed and one `workers` give the same vectors on every run.
         workers: threads. The default is every usable core.
+        engine: `Ray()` from `fastvec.distributed` trains on a cluster, with `workers` on each node.
         callbacks: `Callback`s for the first training, which then starts at once.
         preprocess, padding, encoding: how to read the corpus; see `Corpus`.
         progress: show or hide the progress bar. By default a terminal or notebook shows it.
@@ -221,13 +224,22 @@ class Word2Vec(BaseModel, saved_as="word2vec"):
         )
         return self._untrained(len(new_keys), 0, len(self.vocab))
 
-    def _task_maker(self) -> Callable[..., PredictionTask]:
-        return PredictionTask
-
     def _task(self, corpus: Corpus, rows: Ids) -> Task:
+        return self._recipe().task(corpus, rows)
+
+    def _next_task(self, task: Task, corpus: Corpus, rows: Ids) -> Task:
+        recipe = self._recipe(task.made_from)
+        if recipe.makes_task_of(task.made_from):
+            return task
+        task.close()
+        return recipe.task(corpus, rows)
+
+    def _recipe(self, last: Recipe | None = None) -> Recipe:
+        """Readies the matrices for training. What `last` holds need not be worked out again."""
         used = self._output_rows(self.vocab)
         for name, height in used.items():
             self._outputs[name] = padded_rows(self._outputs.get(name), height, self._wv.vector_size)
+        locks = self._locks()
         settings = Settings(
             skipgram=bool(self.sg),
             mean=bool(self.sg or self.cbow_mean),
@@ -240,11 +252,9 @@ class Word2Vec(BaseModel, saved_as="word2vec"):
             leftward=self.context != "right",
             rightward=self.context != "left",
             deterministic=self.deterministic,
-            locks=self._locks(),
+            locks=None if locks is None else locks.copy(),
         )
-        outputs, nodes = (
-            self._outputs[name] if name in used else None for name in ("syn1neg", "syn1")
-        )
-        return self._task_maker()(
-            settings, corpus, rows, self.vocab.counts, self._word_matrix(), outputs, nodes
+        matrices = {OUTPUT_ROLES[name]: self._outputs[name] for name in used}
+        return Recipe(
+            settings, self.vocab.counts.copy(), matrices | {"inputs": self._word_matrix()}
         )

@@ -9,12 +9,13 @@ import numpy as np
 from .._core import checks
 from .._core.arrays import Counts
 from .._core.machine import require_memory
-from ..data.corpus import Corpus, Source
+from ..data.corpus import Source
 from ..data.encoding import Key
 from ..data.vocabulary import Selection, TrimRule, Vocabulary
 from ..vectors.keyed import KeyedVectors
 from ..vectors.table import plain_keys
 from .core import ModelCore, State, only
+from .engine import Text
 from .progress import logger
 
 
@@ -52,7 +53,7 @@ class Building(ModelCore):
         with self._exclusively():
             self._check_settings()
             corpus = self._read(only(corpus_iterable, corpus_file))
-            is_text = isinstance(corpus, Corpus)
+            is_text = isinstance(corpus, Text)
             tokens, counts = (
                 (corpus.tokens, corpus.counts) if is_text else (corpus.keys, corpus.vocab.counts)
             )
@@ -100,7 +101,7 @@ class Building(ModelCore):
             self._check_settings()
             vocab = other_model.vocab
             self._start(Vocabulary(list(vocab.keys), vocab.counts.copy()))
-            self._corpus = other_model._corpus if isinstance(other_model._corpus, Corpus) else None
+            self._corpus = other_model._corpus if isinstance(other_model._corpus, Text) else None
             self.corpus_count = other_model.corpus_count
             self.corpus_total_words = other_model.corpus_total_words
 
@@ -139,7 +140,7 @@ class Building(ModelCore):
         cap = min(filter(None, [self.max_final_vocab, self.max_vocab_size]), default=None)
         return Selection(self.min_count, cap, trim_rule or self.trim_rule, bool(self.sorted_vocab))
 
-    def _vocabulary(self, corpus: Corpus, selection: Selection) -> Vocabulary:
+    def _vocabulary(self, corpus: Any, selection: Selection) -> Vocabulary:
         return Vocabulary.from_corpus(corpus, selection)
 
     def _require_room(self, vocab: Vocabulary) -> None:

@@ -21,6 +21,8 @@ from ..data.preprocess import Preprocess
 from ..data.vocabulary import TrimRule, Vocabulary
 from ..vectors.keyed import KeyedVectors
 from . import callbacks as hooks
+from .engine import Engine, RemoteCorpus, Threads
+from .fingerprints import same
 from .schedule import Epoch, Schedule
 from .task import DivergenceError, Task
 
@@ -58,6 +60,7 @@ class ModelCore(ABC):
     min_alpha: float = 0.0001
     seed: int = 1
     workers: int = -1
+    engine: Engine | None = None
     preprocess: Preprocess = None
     padding: int | None = None
     encoding: str = "utf-8"
@@ -69,6 +72,9 @@ class ModelCore(ABC):
     sorted_vocab: int = 1
     callbacks: Sequence[Any] = ()
     compute_loss: bool = False  # gensim's switch: here the loss is always measured
+
+    # What `workers=-1` came to on this machine. Elsewhere it stands for all the cores there.
+    _all_cores = 0
 
     def __new__(cls, *args: Any, **settings: Any) -> Self:
         for old in GENSIM_3_NAMES.keys() & settings:
@@ -100,7 +106,14 @@ class ModelCore(ABC):
         self.alpha = checks.number("alpha", self.alpha, 0)
         self.min_alpha = checks.number("min_alpha", self.min_alpha, 0)
         self.seed = checks.whole("seed", self.seed, 0)
+        if self.workers in (None, -1):
+            self._all_cores = worker_count(self.workers)
         self.workers = worker_count(self.workers)
+        if not isinstance(self._engine, Engine):
+            raise TypeError(
+                f"engine={self.engine!r:.60}: give None for this machine, or Ray(), which "
+                "fastvec.distributed has"
+            )
         self.deterministic = checks.flag("deterministic", self.deterministic)
         self.sorted_vocab = int(checks.flag("sorted_vocab", self.sorted_vocab))
         self.callbacks = hooks.checked(self.callbacks or ())
@@ -143,10 +156,9 @@ class ModelCore(ABC):
     def _context_matrix(self) -> Floats:
         """A row for each key as the context of other words. It need not be a copy."""
 
+    @abstractmethod
     def _next_task(self, task: Task, corpus: Corpus, rows: Ids) -> Task:
-        """The task again, after callbacks that may have changed settings, vectors or locks."""
-        task.close()
-        return self._task(corpus, rows)
+        """The task after callbacks, which may have changed settings, vectors or locks."""
 
     def _alpha_for_vectors(self) -> float:
         """The highest learning rate that the present vectors can take."""
@@ -240,25 +252,23 @@ class ModelCore(ABC):
                 "this model's corpus was read with a preprocess function, and a function is not "
                 "saved: give Corpus(source, preprocess=function), or set model.preprocess again"
             )
-        return Corpus(
-            source,
-            preprocess=self.preprocess,
-            padding=self.padding,
-            encoding=self.encoding,
-            workers=self.workers,
-            memory=self.memory,
-            temp_dir=self.temp_dir,
-        )
+        return self._engine.read(self, source)
 
-    def _rows(self, vocab: Vocabulary, corpus: Corpus) -> Ids:
-        return vocab.rows(corpus)
+    @property
+    def _engine(self) -> Engine:
+        return Threads() if self.engine is None else self.engine
+
+    def _reading_options(self) -> dict[str, Any]:
+        names = "preprocess", "padding", "encoding", "memory", "temp_dir"
+        return {name: getattr(self, name) for name in names}
+
+    def _rows(self, vocab: Vocabulary, corpus: Any) -> Ids:
+        return corpus.rows(vocab) if isinstance(corpus, RemoteCorpus) else vocab.rows(corpus)
 
     def _read_again(self, source: Source) -> Any:
         """Reads a corpus, and keeps the one in hand instead if it is the same."""
         new, old = self._read(source), self._corpus
-        if old is not None and new.tokens == old.tokens and np.array_equal(new.ids, old.ids):
-            return old
-        return new
+        return old if old is not None and same(new, old) else new
 
     def _word_matrix(self) -> Floats:
         """`wv.vectors`, made fit to be trained in place whatever the user has put there."""

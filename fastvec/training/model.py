@@ -2,21 +2,21 @@
 
 import os
 import warnings
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from typing import Any, Self
 
 import numpy as np
 
 from .._core import checks
-from .._core.arrays import Ids
 from ..data.corpus import Source
 from ..data.formats.files import require_writable
 from ..data.vocabulary import NoPairsError
 from . import callbacks as hooks
 from .building import Building
 from .core import State, only
-from .pool import Pool
+from .engine import Run
+from .fingerprints import same
 from .progress import Progress, logger
 from .schedule import Schedule
 from .storage import Storage
@@ -84,6 +84,7 @@ class BaseModel(Building, Storage):
             corpus = self._corpus if source is None else self._read_again(source)
             if corpus is None:
                 raise ValueError("the model has no corpus: call train(corpus, epochs=n)")
+            corpus = self._engine.adopt(corpus)
             try:
                 rows = self._rows(self.vocab, corpus)
             except NoPairsError:
@@ -96,7 +97,7 @@ class BaseModel(Building, Storage):
                 )
                 return self
             if source is not None and self._state is State.PENDING:
-                if corpus is self._corpus:
+                if same(corpus, self._corpus):
                     warnings.warn(
                         "this corpus was also given to the constructor, so it is trained on "
                         "twice, as in gensim. To train once, call train() without it",
@@ -105,7 +106,12 @@ class BaseModel(Building, Storage):
                 self.train()
             # As in gensim, the constructor's callbacks serve one training and are not kept.
             callbacks, self.callbacks = (*self.callbacks, *callbacks), ()
-            self._run(corpus, rows, schedule, callbacks, checkpoint)
+            with self._running(corpus, schedule):
+                hooks.call(callbacks, "on_train_begin", self)
+                with closing(self._engine.start(self, corpus, rows)) as run:
+                    self._run_epochs(run, schedule, callbacks, checkpoint)
+            hooks.call(callbacks, "on_train_end", self)
+            self._warn_if_unlearned(schedule)
         return self
 
     def get_latest_training_loss(self) -> float:
@@ -157,21 +163,14 @@ class BaseModel(Building, Storage):
             start, end = start * limit / top, end * limit / top
         return Schedule(epochs, start, end)
 
-    def _run(
-        self,
-        corpus: Any,
-        rows: Ids,
-        schedule: Schedule,
-        callbacks: Sequence[Any],
-        checkpoint: Path | None,
-    ) -> None:
+    @contextmanager
+    def _running(self, corpus: Any, schedule: Schedule) -> Iterator[None]:
         before = self._corpus, self._schedule, self._state
         start = schedule.epochs_done, schedule.position
         try:
             self._corpus, self._schedule, self._state = corpus, schedule, State.RUNNING
             self.stop_training = False
-            hooks.call(callbacks, "on_train_begin", self)
-            self._run_epochs(corpus, rows, schedule, callbacks, checkpoint)
+            yield
         except DivergenceError:
             self._state = State.DIVERGED
             raise
@@ -181,24 +180,19 @@ class BaseModel(Building, Storage):
             raise
         finally:
             self._state = self._resting_state()
-        hooks.call(callbacks, "on_train_end", self)
+
+    def _warn_if_unlearned(self, schedule: Schedule) -> None:
         if schedule.finished and not any(e.predictions for e in self.history[-schedule.epochs :]):
             logger.warning(
                 "subsampling left nothing to train on in so small a corpus: set sample=0"
             )
 
     def _run_epochs(
-        self,
-        corpus: Any,
-        rows: Ids,
-        schedule: Schedule,
-        callbacks: Sequence[Any],
-        checkpoint: Path | None,
+        self, run: Run, schedule: Schedule, callbacks: Sequence[Any], checkpoint: Path | None
     ) -> None:
-        task = None
-        with ExitStack() as ending:
-            progress = ending.enter_context(Progress(type(self).__name__, schedule, self.progress))
-            ending.callback(lambda: task and task.close())
+        # Epochs follow each other directly unless somebody looks in between.
+        looked_at = bool(callbacks) or checkpoint is not None
+        with Progress(type(self).__name__, schedule, self.progress) as progress:
             while not (schedule.finished or self.stop_training):
                 hooks.call(callbacks, "on_epoch_begin", self)
                 if self.stop_training:
@@ -206,16 +200,14 @@ class BaseModel(Building, Storage):
                 self._check_settings()
                 self._check_keys()
                 frozen = self._frozen()
-                task = self._next_task(task, corpus, rows) if task else self._task(corpus, rows)
-                with ExitStack() as training:
-                    training.callback(self._update_wv, *frozen)
-                    pool = training.enter_context(Pool(task, self.workers))
-                    # Epochs follow each other directly unless somebody looks in between.
-                    looked_at = bool(callbacks) or checkpoint is not None
+                run.prepare()
+                try:
                     for _ in range(1 if looked_at else schedule.epochs - schedule.epochs_done):
-                        pool.run_epoch(schedule, self.seed, len(self.history), progress.update)
+                        run.run_epoch(schedule, lambda: progress.update(run))
                         self.history.append(schedule.next_epoch())
-                        progress.epoch_ended(task, self.history[-1])
+                        progress.epoch_ended(run, self.history[-1])
+                finally:
+                    self._update_wv(*frozen)
                 if checkpoint is not None:
                     self.save(checkpoint)
                 hooks.call(callbacks, "on_epoch_end", self)

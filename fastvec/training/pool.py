@@ -5,13 +5,13 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from hashlib import blake2b
 from typing import Self
 
 from threadpoolctl import threadpool_limits
 
-from .schedule import Schedule
+from .schedule import Epoch, Schedule
 from .task import Chunk, Task, Worker
 
 POLL_SECONDS = 0.1
@@ -24,6 +24,12 @@ def epoch_keys(seed: int, epoch: int, start: int) -> tuple[int, int]:
     return struct.unpack("<QQ", first + second)
 
 
+def chunk_at(task: Task, start: int, schedule: Schedule, seed: int, number: int) -> Chunk:
+    stop = min(start + task.chunk_size, task.size)
+    alphas = schedule.alpha(start / task.size), schedule.alpha(stop / task.size)
+    return Chunk(start, stop, *alphas, *epoch_keys(seed, number, start), schedule.top)
+
+
 class Pool:
     """A task's workers, each with a thread, for as many epochs as it stays open."""
 
@@ -34,8 +40,6 @@ class Pool:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            if self.task.uses_blas:  # the workers already fill the cores
-                stack.enter_context(threadpool_limits(1, "blas"))
             for worker in self.team:
                 stack.callback(worker.close)
             self.threads = stack.enter_context(ThreadPoolExecutor(len(self.team), "fastvec-train"))
@@ -64,24 +68,34 @@ class Pool:
                 self.lock.notify_all()
 
     def run_epoch(
-        self, schedule: Schedule, seed: int, number: int, poll: Callable[[Task], None]
+        self, schedule: Schedule, seed: int, number: int, poll: Callable[[], None]
     ) -> None:
         """Trains what is left of the schedule's current epoch, the model's `number`th.
 
-        Chunks are handed out in order and none is abandoned, so after Ctrl-C the schedule says
-        exactly what has been done. `poll` is called on this thread while the workers run.
+        No chunk is abandoned, so after Ctrl-C the schedule says exactly what has been done.
         """
-        task = self.task
+
+        def chunks() -> Iterator[Chunk]:
+            for start in range(schedule.position, self.task.size, self.task.chunk_size):
+                chunk = chunk_at(self.task, start, schedule, seed, number)
+                schedule.position = chunk.stop
+                yield chunk
+
+        self.run(chunks(), schedule.current, poll)
+
+    def run(
+        self, chunks: Iterator[Chunk], total: Epoch, poll: Callable[[], None] = lambda: None
+    ) -> None:
+        """Hands the chunks out in order, and adds what they report to `total`.
+
+        `poll` is called on this thread while the workers run. After an error they have all
+        stopped, and the pool can only be closed.
+        """
 
         def next_chunk() -> tuple[Chunk, AbstractContextManager[None]] | None:
             with self.lock:
-                start = schedule.position
-                if self.stopping.is_set() or start >= task.size:
-                    return None
-                stop = schedule.position = min(start + task.chunk_size, task.size)
-                alphas = schedule.alpha(start / task.size), schedule.alpha(stop / task.size)
-                chunk = Chunk(start, stop, *alphas, *epoch_keys(seed, number, start), schedule.top)
-                return chunk, task.reserve(chunk)
+                chunk = None if self.stopping.is_set() else next(chunks, None)
+                return chunk and (chunk, self.task.reserve(chunk))
 
         @self._working()
         def work(worker: Worker) -> None:
@@ -91,16 +105,21 @@ class Pool:
                 with turn:
                     report = worker.train(chunk)
                 with self.lock:
-                    schedule.current.add(report)
+                    total.add(report)
 
-        poll(task)
+        poll()
         began = time.perf_counter()
-        try:
-            running = {self.threads.submit(work, worker) for worker in self.team}
-            while running:
-                ended, running = wait(running, POLL_SECONDS, FIRST_EXCEPTION)
-                for future in ended:
-                    future.result()
-                poll(task)
-        finally:
-            schedule.current.seconds += time.perf_counter() - began
+        # The workers already fill the cores.
+        with threadpool_limits(1, "blas") if self.task.uses_blas else nullcontext():
+            try:
+                running = {self.threads.submit(work, worker) for worker in self.team}
+                while running:
+                    ended, running = wait(running, POLL_SECONDS, FIRST_EXCEPTION)
+                    for future in ended:
+                        future.result()
+                    poll()
+            except BaseException:
+                self._stop()
+                raise
+            finally:
+                total.seconds += time.perf_counter() - began

@@ -5,8 +5,8 @@ import sys
 import time
 from typing import Any, Self
 
+from .engine import Run
 from .schedule import Epoch, Schedule
-from .task import Task
 
 logger = logging.getLogger("fastvec")
 
@@ -24,16 +24,16 @@ class Progress:
         self.show = _watched() if show is None else show
         self.bar: Any = None
 
-    def update(self, task: Task) -> None:
+    def update(self, run: Run) -> None:
         if not self.show:
             return
         schedule = self.schedule
-        done = schedule.epochs_done * task.size + schedule.position
+        done = schedule.epochs_done * run.size + schedule.position
         if self.bar is None:
             self.bar = _bar(
-                total=schedule.epochs * task.size,
+                total=schedule.epochs * run.size,
                 initial=done,
-                unit=f" {task.unit}",
+                unit=f" {run.unit}",
                 unit_scale=True,
                 dynamic_ncols=True,
                 bar_format="{l_bar}{bar}| {rate_fmt}{postfix}, {remaining} left",
@@ -42,7 +42,7 @@ class Progress:
         self.bar.postfix = f"loss {schedule.current.loss:.4f}"
         self.bar.update(done - self.bar.n)
 
-    def epoch_ended(self, task: Task, epoch: Epoch) -> None:
+    def epoch_ended(self, run: Run, epoch: Epoch) -> None:
         rate = epoch.words / max(epoch.seconds, time.get_clock_info("perf_counter").resolution)
         if self.bar is not None and logger.isEnabledFor(logging.INFO):
             self.bar.clear()  # the next update draws it again, below the line
@@ -54,7 +54,7 @@ class Progress:
             epoch.loss,
             epoch.seconds,
             f"{rate:,.0f}",
-            task.unit,
+            run.unit,
         )
 
     def __enter__(self) -> Self:

@@ -1,23 +1,22 @@
 """Saving, loading and pickling a model. The corpus is never part of it."""
 
-import json
 import pickle
 import threading
-import zlib
 from dataclasses import asdict, fields
 from typing import Any, ClassVar, Literal, Self, Unpack
 
 import numpy as np
 
 from .._core.machine import usable_cores
-from ..data.cooccurrence import Cooccurrence
-from ..data.corpus import Corpus, Source
+from ..data.corpus import Source
 from ..data.formats import native
 from ..data.formats.files import File, reading
 from ..data.formats.native import Contents
 from ..data.vocabulary import Vocabulary
 from ..vectors.keyed import MODEL, KeyedVectors
 from .core import ModelCore, State
+from .engine import Engine
+from .fingerprints import fingerprint
 from .schedule import Epoch, Schedule
 
 
@@ -46,10 +45,12 @@ class Storage(ModelCore):
         mmap: Literal["r", "c"] | None = None,
         *,
         corpus: "Source | None" = None,
+        engine: Engine | None = None,
     ) -> Self:
         """Opens a saved model. With its `corpus`, `train()` finishes an interrupted schedule.
 
         `mmap="r"` maps the matrices instead of reading them; training then works on a copy.
+        A model's engine is not saved: give it again to go on training there.
         """
         with reading(fname) as source:
             contents = native.load(source, ["model"], mmap)
@@ -63,6 +64,11 @@ class Storage(ModelCore):
             model: Any = (cls if issubclass(cls, saved) else saved)(**about["settings"])
             restore(model, contents)
             model._state = State[about["state"].upper()]
+        model.engine = engine
+        model._check_settings()
+        if engine is None and not model.deterministic:  # it may come from a larger machine
+            model.workers = min(model.workers, usable_cores())
+        model._all_cores = model.workers if about.get("all_cores") else 0
         if corpus is not None:
             model._corpus = model._read(corpus)
             if model._awaited_corpus not in (None, fingerprint(model._corpus)):
@@ -79,6 +85,7 @@ class Storage(ModelCore):
                 "_lock": None,
                 "_corpus": None,
                 "callbacks": (),
+                "engine": None,
                 "_state": self._resting_state(),
                 "_awaited_corpus": unfinished_corpus(self),
             }
@@ -95,15 +102,6 @@ class Storage(ModelCore):
         self.__dict__ = state | {"_lock": threading.RLock()}
 
 
-def fingerprint(corpus: Corpus | Cooccurrence) -> list[int]:
-    """Tells whether a schedule's position refers to this corpus. It is part of the format."""
-    if isinstance(corpus, Cooccurrence):
-        size, checksum, keys = corpus.nnz, corpus.checksum(), corpus.keys
-    else:
-        size, checksum, keys = len(corpus.ids), zlib.crc32(corpus.ids.data), corpus.tokens
-    return [size, checksum, zlib.crc32(json.dumps(keys, separators=(",", ":")).encode())]
-
-
 def unfinished_corpus(model: Storage) -> list[int] | None:
     """The fingerprint of the corpus that the model's schedule has still to finish, if any."""
     if model._schedule is None or model._schedule.finished:
@@ -113,7 +111,7 @@ def unfinished_corpus(model: Storage) -> list[int] | None:
 
 def to_contents(model: Storage, state: str) -> Contents:
     settings = {field.name: getattr(model, field.name) for field in fields(model)}
-    del settings["callbacks"]
+    del settings["callbacks"], settings["engine"]
     functions = {name for name, value in settings.items() if callable(value)}
     missing = {name for name in model._lost_functions if settings[name] is None}
     contents = model._wv._to_contents()
@@ -122,6 +120,7 @@ def to_contents(model: Storage, state: str) -> Contents:
         "class": model._saved_as,
         "settings": {name: settings[name] for name in settings if name not in functions},
         "functions": sorted(functions | missing),
+        "all_cores": model.workers == model._all_cores,
         "state": state,
         "history": [asdict(epoch) for epoch in model.history],
         "schedule": model._schedule and asdict(model._schedule),
@@ -155,8 +154,6 @@ def restore(model: Storage, contents: Contents) -> None:
         schedule = model._schedule = Schedule(**saved | {"current": Epoch(**saved["current"])})
         if not (0 <= schedule.epochs_done <= schedule.epochs and schedule.position >= 0):
             raise ValueError(f"the schedule is {saved}")
-    if not model.deterministic:  # it may come from a larger machine
-        model.workers = min(model.workers, usable_cores())
     model._lost_functions = tuple(about["functions"])
     model._awaited_corpus = about["corpus"]
     model.corpus_count, model.corpus_total_words = map(int, about.get("corpus_size", [0, 0]))

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager, nullcontext
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .schedule import Report
 
@@ -43,6 +43,8 @@ class Task(ABC):
     """It is read after `workers` has been called."""
     unit = "words"
     uses_blas = False
+    made_from: Any = None
+    """For the model to tell, after a callback, whether the task still serves."""
 
     @abstractmethod
     def workers(self, most: int) -> list[Worker]:
