@@ -151,28 +151,39 @@ class GloVe(BaseModel, saved_as="glove"):
         self._word_matrix()
         budget = self._budget()
         if isinstance(corpus, Corpus):
-            # In a basket, whose window is the whole sentence, no pair is nearer than another.
-            by_distance = self.distance_weighting and self.window is not None
-            window = self.window or checks.MAX_WINDOW
-            bands = counting.count(corpus, self.vocab, window, self.symmetric, by_distance, budget)
+            bands = counting.count(corpus, self.vocab, *self._counting(), budget)
             blocks = Blocks(Cooccurrence.from_bands(self.vocab, bands, self.symmetric), budget)
             del bands  # they are quick to count again, and large to keep
         else:
-            self._check_scale(corpus)
-            blocks = Blocks(corpus.renumbered(self.vocab, rows, budget), budget)
-        if not (isinstance(self._parameters, Grouped) and self._parameters.groups == blocks.groups):
-            self._parameters = Grouped(self._parameters.in_order(), blocks.groups)
-        self._parameters.start_biases(blocks.mean_log)
+            blocks = Blocks(self._ready_counts(corpus, rows), budget)
         return self._task_on(blocks)
 
     def _next_task(self, task: Task, corpus: Corpus, rows: Ids) -> Task:
-        assert isinstance(task, GloVeTask)
-        return self._task_on(task.blocks)
+        return self._task_on(task.made_from)
 
     def _task_on(self, blocks: Blocks) -> Task:
-        assert isinstance(self._parameters, Grouped)
+        parameters = self._grouped(blocks.groups, blocks.mean_log)
+        task = GloVeTask(blocks, parameters, self.x_max, self.power, self._locks())
+        task.made_from = blocks
+        return task
+
+    def _grouped(self, groups: int, mean_log: float) -> Grouped:
+        """Readies the parameters for training, from what `wv` holds."""
+        if not (isinstance(self._parameters, Grouped) and self._parameters.groups == groups):
+            self._parameters = Grouped.of(self._parameters.in_order(), groups)
+        self._parameters.start_biases(mean_log)
         self._parameters.adopt_sums(self._word_matrix())
-        return GloVeTask(blocks, self._parameters, self.x_max, self.power, self._locks())
+        return self._parameters
+
+    def _counting(self) -> tuple[int, bool, bool]:
+        """(window, symmetric, by distance)"""
+        # In a basket, whose window is the whole sentence, no pair is nearer than another.
+        by_distance = self.distance_weighting and self.window is not None
+        return self.window or checks.MAX_WINDOW, self.symmetric, by_distance
+
+    def _ready_counts(self, counts: Cooccurrence, rows: Ids) -> Cooccurrence:
+        self._check_scale(counts)
+        return counts.renumbered(self.vocab, rows, self._budget())
 
     def _check_scale(self, counts: Cooccurrence) -> None:
         """Probabilities in place of counts would leave the vectors as they started."""

@@ -7,7 +7,7 @@ Block (a, b) holds the pairs with a row in group a and a column in group b, in b
 import math
 from collections.abc import Sequence
 from contextlib import closing
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,13 +25,21 @@ MAX_GROUPS = 256
 
 
 def group_count(counts: Cooccurrence) -> int:
+    return groups_for(counts.nnz, len(counts.vocab))
+
+
+def groups_for(pairs: int, keys: int) -> int:
     """B depends on the data alone, which is why the result does not depend on the workers."""
-    wanted = round(math.sqrt(counts.nnz / PAIRS_PER_BLOCK))
-    return max(1, min(wanted, MAX_GROUPS, len(counts.vocab)))
+    return max(1, min(round(math.sqrt(pairs / PAIRS_PER_BLOCK)), MAX_GROUPS, keys))
 
 
 def group_height(keys: int, groups: int) -> int:
     return -(-keys // groups)
+
+
+def chunk_pairs(pairs: int, groups: int) -> int:
+    """Positions in an epoch count every block as one of the mean size."""
+    return -(-pairs // groups**2)
 
 
 class Sheet(NamedTuple):
@@ -42,21 +50,30 @@ class Sheet(NamedTuple):
     log_total: float
 
 
-class Blocks:
-    """All in one sheet if that fits the budget, and otherwise in several on disk."""
+class BlockSource(Protocol):
+    """What training needs."""
 
-    def __init__(self, counts: Cooccurrence, budget: Budget) -> None:
-        self.groups, self.pairs, self.mirrored = group_count(counts), counts.nnz, counts.symmetric
-        self.height = group_height(len(counts.vocab), self.groups)
-        sizes = np.array([self._most_bytes(band) for band in counts.bands])
+    groups: int
+    pairs: int
+    mirrored: bool  # only one triangle is stored
+    store: Store
+
+    def __getitem__(self, block: tuple[int, int]) -> NDArray[np.void]: ...
+
+
+class Sheets:
+    """Consecutive rows: all in one sheet if that fits the budget, or else in several on disk."""
+
+    def __init__(self, rows: Sequence[bands.Band], keys: int, groups: int, budget: Budget) -> None:
+        self.groups, self.height = groups, group_height(keys, groups)
+        sizes = np.array([self._most_bytes(band) for band in rows])
         room = budget.share if sizes.sum() <= budget.share else 0
         with Store(room, budget.temp_dir) as self.store:
             self.sheets = [
-                self._sheet(counts.bands[first:stop], budget.workers)
+                self._sheet(rows[first:stop], budget.workers)
                 for first, stop in bands.cut(sizes, budget.share)
             ]
-        stored = sum(len(band.values) for band in counts.bands)
-        self.mean_log = sum(sheet.log_total for sheet in self.sheets) / stored
+        self.log_total = sum(sheet.log_total for sheet in self.sheets)
 
     def __getitem__(self, block: tuple[int, int]) -> NDArray[np.void]:
         """The same batches in the same order, however many sheets there are."""
@@ -88,3 +105,12 @@ class Blocks:
         batches = np.empty(edges[-1], pairs.BATCH_TYPE)
         log_total = deal_into(batches)
         return Sheet(self.store.keep(batches), edges, log_total)
+
+
+class Blocks(Sheets):
+    """The whole matrix."""
+
+    def __init__(self, counts: Cooccurrence, budget: Budget) -> None:
+        super().__init__(counts.bands, len(counts.vocab), group_count(counts), budget)
+        self.pairs, self.mirrored = counts.nnz, counts.symmetric
+        self.mean_log = self.log_total / sum(len(band.values) for band in counts.bands)

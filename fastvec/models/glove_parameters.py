@@ -40,15 +40,20 @@ class Grouped:
     share a cache line. Key i's vectors are vectors[:, i % groups, i // groups], padded with
     zeros. Each group ends with spare zero rows, which fill up the batches."""
 
-    def __init__(self, source: Parameters, groups: int) -> None:
-        (self.size, self.dim), self.groups = source.words.shape, groups
+    def __init__(self, size: int, dim: int, groups: int) -> None:
+        self.size, self.dim, self.groups = size, dim, groups
         height = group_height(self.size, groups) + SPARE_ROWS
         self.vectors = aligned_zeros(2, groups, height, padded(self.dim))
         self.states = aligned_zeros(2, groups, height, 2)
         self.states[..., SQUARES] = FIRST_SQUARES
+
+    @classmethod
+    def of(cls, source: Parameters, groups: int) -> Self:
+        self = cls(len(source.words), source.words.shape[1], groups)
         for keys, vectors, states in self._groups():
             vectors[WORDS], vectors[CONTEXTS] = source.words[keys], source.contexts[keys]
             states[:] = source.states[:, keys]
+        return self
 
     def in_order(self) -> Parameters:
         all_vectors = np.empty((2, self.size, self.dim), np.float32)

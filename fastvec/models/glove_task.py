@@ -16,7 +16,7 @@ from .._core import targets
 from .._core.arrays import Floats
 from ..training.schedule import Report
 from ..training.task import Chunk, DivergenceError, Task, Worker
-from .glove_blocks import Blocks
+from .glove_blocks import BlockSource, chunk_pairs
 from .glove_parameters import CONTEXTS, FIRST_SQUARES, WORDS, Grouped
 
 DIVERGED = 1e6  # above the cost that untrained vectors have on any float64 count
@@ -28,12 +28,16 @@ class GloVeTask(Task, Worker):
     unit = "pairs"
 
     def __init__(
-        self, blocks: Blocks, parameters: Grouped, x_max: float, power: float, locks: Floats | None
+        self,
+        blocks: BlockSource,
+        parameters: Grouped,
+        x_max: float,
+        power: float,
+        locks: Floats | None,
     ) -> None:
         self.blocks, self.parameters, self.locks = blocks, parameters, locks
         self.weighting = math.log(x_max), power
-        # Positions count every chunk as one of the mean size.
-        self.chunk_size = -(-blocks.pairs // blocks.groups**2)
+        self.chunk_size = chunk_pairs(blocks.pairs, blocks.groups)
         self.size = self.chunk_size * blocks.groups**2
         self.fit_block = targets.kernel().fit_block
         self.uses_blas = targets.selected() == "blas"

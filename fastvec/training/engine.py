@@ -24,6 +24,7 @@ class RemoteCorpus(ABC):
     tokens: list[Key]
     counts: Counts
     preprocess: Preprocess
+    longest_sentence: int
     length: int
     """Of the ids."""
     checksum: int
@@ -74,7 +75,7 @@ class Engine(ABC):
     def read(self, model: "ModelCore", source: Source) -> Text: ...
 
     @abstractmethod
-    def adopt(self, corpus: Any) -> Any:
+    def adopt(self, model: "ModelCore", corpus: Any) -> Any:
         """A corpus that any engine has read, in a form that this one can train on."""
 
     @abstractmethod
@@ -87,7 +88,7 @@ class Threads(Engine):
     def read(self, model: "ModelCore", source: Source) -> Corpus:
         return Corpus(source, workers=model.workers, **model._reading_options())
 
-    def adopt(self, corpus: Any) -> Any:
+    def adopt(self, model: "ModelCore", corpus: Any) -> Any:
         return corpus.read_here() if isinstance(corpus, RemoteCorpus) else corpus
 
     def start(self, model: "ModelCore", corpus: Any, rows: Ids) -> Run:

@@ -84,7 +84,7 @@ class BaseModel(Building, Storage):
             corpus = self._corpus if source is None else self._read_again(source)
             if corpus is None:
                 raise ValueError("the model has no corpus: call train(corpus, epochs=n)")
-            corpus = self._engine.adopt(corpus)
+            corpus = self._engine.adopt(self, corpus)
             try:
                 rows = self._rows(self.vocab, corpus)
             except NoPairsError:
