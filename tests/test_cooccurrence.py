@@ -19,7 +19,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from fastvec import Cooccurrence, Corpus
-from fastvec.data.cooccurrence import counting, stanford, storage
+from fastvec.data import storage
+from fastvec.data.cooccurrence import counting, stanford
 from fastvec.data.formats import native
 from fastvec.data.formats.files import reading
 

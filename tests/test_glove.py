@@ -25,7 +25,7 @@ STREAMS = 4
 def small_blocks(monkeypatch):
     """A hundred keys then make seven groups, and can pass a budget."""
     monkeypatch.setattr(glove_blocks, "PAIRS_PER_BLOCK", 200)
-    monkeypatch.setattr(storage, "MIN_MEMORY", 1)
+    monkeypatch.setattr("fastvec.data.storage.MIN_MEMORY", 1)
 
 
 @pytest.fixture(scope="module")

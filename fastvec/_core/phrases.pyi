@@ -1,10 +1,11 @@
 from collections.abc import Callable, Collection, Iterator
-from typing import Any, final
+from typing import Any, Self, final
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import Ids
+from .tokens import TokenList
 
 NODE: np.dtype[np.void]
 
@@ -40,7 +41,11 @@ class Rule:
 @final
 class Spelling:
     def __init__(
-        self, table: PhraseTable, tokens: list[Any], connectors: Collection[str], add: bool
+        self,
+        table: PhraseTable,
+        tokens: list[Any] | TokenList,
+        connectors: Collection[str],
+        add: bool,
     ) -> None: ...
 
 @final
@@ -59,16 +64,31 @@ class PhraseTable:
     def set(self, text: str, count: int) -> None: ...
     def texts(self) -> Iterator[str]: ...
     def most_frequent(self, most: int) -> PhraseTable: ...
-    def count(self, tokens: list[Any], ids: Ids, connectors: Collection[str]) -> None: ...
+    def count(self, tokens: TokenList, all_ids: Ids, connectors: Collection[str]) -> None: ...
     def export(self, rule: Rule) -> dict[str, float]: ...
-    def join_sentence(
+    def __reduce__(self) -> tuple[Any, ...]: ...
+
+def join_sentence(
+    table: PhraseTable,
+    sentence: list[Any],
+    connectors: Collection[str],
+    rule: Rule | None,
+    scores: dict[int, float] | None = None,
+) -> list[str]: ...
+
+@final
+class CorpusJoiner:
+    def __init__(
         self,
-        sentence: list[Any],
+        table: PhraseTable,
+        tokens: TokenList,
+        ids: Ids,
         connectors: Collection[str],
         rule: Rule | None,
-        scores: dict[int, float] | None = None,
-    ) -> list[str]: ...
-    def join_corpus(
-        self, tokens: list[Any], ids: Ids, connectors: Collection[str], rule: Rule | None
-    ) -> tuple[list[Any], Ids, dict[str, float]]: ...
-    def __reduce__(self) -> tuple[Any, ...]: ...
+    ) -> None: ...
+    @property
+    def tokens(self) -> TokenList: ...
+    @property
+    def found(self) -> dict[str, float]: ...
+    def __iter__(self) -> Self: ...
+    def __next__(self) -> Ids: ...

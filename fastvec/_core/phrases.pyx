@@ -1,47 +1,10 @@
-"""Counts words and phrases in a trie, and joins the phrases of an encoded corpus.
+"""Joins the phrases of a sentence or of an encoded corpus. Without a rule, every entry of the
+table is a phrase."""
 
-A text is a path of pieces: what is left when it is cut at the delimiter's first character. So the
-token "a_b" and the pair (a, b) meet in one node, as they do in gensim's dictionary of joined
-strings, yet no string is built until somebody asks for it. The GIL stays held, since any call
-may move the table.
-"""
+include "phrase_scores.pxi"
+include "phrase_table.pxi"
 
-cimport cython
-from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, log
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t, uint64_t
-
-from .ids cimport END
-from .prefetch cimport prefetch
-
-from array import array
-
-import numpy as np
-
-from .machine import require_memory
-
-cdef enum:
-    NONE = -1
-    STOP = -2
-    LOOK_AHEAD = 12
-    SIGNAL_MASK = (1 << 20) - 1
-
-
-cdef struct Node:
-    int32_t head  # the node of all pieces but the last, or NONE for a single piece
-    int32_t tail  # the node of the last piece, or a single piece's place in `pieces`
-    int64_t count
-
-
-cdef struct Slot:
-    int32_t head, tail, node
-
-
-cdef struct Token:
-    int32_t node  # of the token alone
-    int32_t first  # the first piece that it adds to a phrase
-    int32_t rest  # where its other pieces start in Spelling.rest, or 0
-    bint connects
+from .tokens import TokenList
 
 
 cdef struct Match:
@@ -50,414 +13,135 @@ cdef struct Match:
     double score
 
 
-NODE = np.dtype([("head", np.int32), ("tail", np.int32), ("count", np.int64)])
-
-
-cpdef double original_scorer(
-    double worda_count, double wordb_count, double bigram_count,
-    double len_vocab, double min_count, double corpus_word_count,
-) noexcept:
-    """(count_ab - min_count) / (count_a * count_b) * len_vocab, after Mikolov et al."""
-    if worda_count * wordb_count == 0:
-        return -INFINITY
-    return (bigram_count - min_count) / (worda_count * wordb_count) * len_vocab
-
-
-cpdef double npmi_scorer(
-    double worda_count, double wordb_count, double bigram_count,
-    double len_vocab, double min_count, double corpus_word_count,
-) noexcept:
-    """ln(p_ab / (p_a * p_b)) / -ln(p_ab), from -1 to 1, and -inf below min_count."""
-    if bigram_count < min_count or worda_count * wordb_count * bigram_count == 0:
-        return -INFINITY
-    cdef double together = bigram_count / corpus_word_count
-    cdef double apart = (worda_count / corpus_word_count) * (wordb_count / corpus_word_count)
-    return log(together / apart) / -log(together)
-
-
-@cython.final
-cdef class Rule:
-    """A phrase is a candidate whose score is above the threshold."""
-
-    cdef object scoring, min_count
-    cdef bint is_original, is_npmi
-    cdef double threshold, least
-    cdef int64_t entries, words
-
-    def __init__(self, scoring, threshold, min_count, entries, words):
-        self.scoring, self.threshold, self.entries, self.words = scoring, threshold, entries, words
-        self.least = self.min_count = min_count
-        self.is_original, self.is_npmi = scoring is original_scorer, scoring is npmi_scorer
-
-    cpdef double score(self, int64_t a, int64_t b, int64_t ab) except? -1:
-        """The score of a candidate with these counts."""
-        if a <= 0 or b <= 0 or ab <= 0:
-            return -INFINITY
-        if self.is_original:
-            return original_scorer(a, b, ab, self.entries, self.least, self.words)
-        if self.is_npmi:
-            return npmi_scorer(a, b, ab, self.entries, self.least, self.words)
-        return self.scoring(
-            worda_count=a, wordb_count=b, bigram_count=ab,
-            len_vocab=self.entries, min_count=self.min_count, corpus_word_count=self.words,
-        )
-
-
-@cython.final
-cdef class Spelling:
-    """Some tokens, each as pieces of one table. NONE stands for a piece that the table lacks."""
-
-    cdef bytearray memory
-    cdef Token* tokens
-    cdef int32_t[::1] rest  # runs of pieces, each ended by STOP
-
-    def __init__(self, PhraseTable table, list tokens, connectors, bint add):
-        cdef Py_ssize_t i
-        cdef Token* token
-        cdef list pieces, rest = None
-        self.memory = bytearray(len(tokens) * sizeof(Token))
-        self.tokens = <Token*><char*>self.memory
-        for i in range(len(tokens)):
-            text, token = tokens[i], self.tokens + i
-            if type(text) is not str:
-                text = as_text(text)
-            token.connects = text in connectors if connectors else False
-            if table.is_simple and table.cut not in <str>text:
-                token.node = token.first = table.piece(text, add)
-                continue
-            token.node = table.walk(text, add)
-            pieces = [table.piece(part, add) for part in table.split(table.delimiter[1:] + text)]
-            rest = rest or [STOP]
-            token.first, token.rest = pieces[0], len(rest)
-            rest += [*pieces[1:], STOP]
-        if rest:
-            self.rest = array("i", rest)
-
-
-cdef str as_text(token):
-    if not isinstance(token, str):
-        raise TypeError(
-            f"phrases are made of text, and the token {token!r:.60} is of type "
-            f"{type(token).__name__}: convert the tokens with str()"
-        )
-    return str.__str__(token)
-
-
-@cython.final
-cdef class PhraseTable:
-    """A count for each text. Nodes only ever follow their head and their tail."""
-
-    cdef readonly str delimiter
-    cdef readonly list pieces
-    cdef readonly int64_t entries  # the nodes whose count is not 0
-    cdef bint is_simple  # whether the delimiter is one character,
-    cdef Py_UCS4 cut  # this one
-    cdef dict piece_nodes
-    cdef object node_array, slot_array
-    cdef Node* nodes
-    cdef Slot* slots  # (head, tail) to node: open addressing, at most half full
-    cdef Py_ssize_t size, room
-    cdef int bits
-
-    def __init__(self, str delimiter not None, list pieces=None, nodes=None):
-        """`pieces` and `nodes` are those of an earlier table."""
-        self.delimiter, self.is_simple = delimiter, len(delimiter) == 1
-        self.cut = delimiter[0] if delimiter else 0
-        self.pieces = list(pieces or [])
-        self.node_array = nodes = np.zeros(0, NODE) if nodes is None else nodes
-        head, tail, place = nodes["head"], nodes["tail"], np.arange(len(nodes))
-        roots = np.flatnonzero(head == NONE)
-        if not (
-            np.array_equal(tail[roots], np.arange(len(self.pieces)))
-            and np.all((head == NONE) | (head >= 0) & (head < place) & (tail >= 0) & (tail < place))
-            and np.all((head == NONE) | (head[tail] == NONE))
-        ):
-            raise ValueError("the table of phrases is damaged")
-        self.piece_nodes = dict(zip(self.pieces, roots.tolist()))
-        self.size, self.entries = len(nodes), np.count_nonzero(nodes["count"])
-        self.reserve(self.size + 1)
-
-    def node_records(self):
-        """The nodes as an array of NODE. Changes to it change the table."""
-        return self.node_array[:self.size]
-
-    def __reduce__(self):
-        return PhraseTable, (self.delimiter, self.pieces, self.node_records())
-
-    # The trie
-
-    cdef int reserve(self, Py_ssize_t size) except -1:
-        cdef int bits = max(8, (2 * size - 1).bit_length())
-        cdef Py_ssize_t i, room = <Py_ssize_t>1 << (bits - 1)
-        if room > INT32_MAX:
-            raise ValueError("over 2^30 distinct words and pairs: learn from a part of the corpus")
-        if bits > 20:
-            require_memory(
-                room * (sizeof(Node) + 2 * sizeof(Slot)),
-                f"counting {size:,} distinct words and pairs",
-                "learn from a part of the corpus, or give add_vocab one part at a time",
+cdef Match next_match(
+    PhraseTable table,
+    Spelling spelling,
+    Rule rule,
+    const int32_t* ids,
+    Py_ssize_t at,
+    Py_ssize_t pause,
+    Py_ssize_t size,
+) except *:
+    """The first phrase in ids[at:size]. Failing that it gives an empty match, at `size` or at the
+    first place from `pause` on where a search can start afresh. Without ids, tokens come in the
+    spelling's own order."""
+    cdef Py_ssize_t i, start = at
+    cdef int32_t opened = NONE, word = NONE
+    cdef Token* token
+    cdef double score = 0
+    for i in range(at, size):
+        if ids and i + 3 * LOOK_AHEAD < size:
+            table.look_ahead(spelling.tokens, ids + i)
+        if ids and ids[i] == END:
+            opened = NONE
+            continue
+        token = spelling.tokens + (ids[i] if ids else i)
+        opened = table.extend(opened, spelling, token, False)
+        if not token.connects and table.count_of(opened):
+            if rule is None:
+                return Match(start, i + 1, opened, score)
+            score = rule.score(
+                table.count_of(word), table.count_of(token.node), table.count_of(opened)
             )
-        node_array = np.zeros(room, NODE)
-        node_array[:self.size] = self.node_array[:self.size]
-        slot_array = np.empty((2 * room, 3), np.int32)
-        cdef Node[::1] nodes = node_array
-        cdef int32_t[:, ::1] slots = slot_array
-        self.node_array, self.slot_array, self.room, self.bits = node_array, slot_array, room, bits
-        self.nodes, self.slots = &nodes[0], <Slot*>&slots[0, 0]
-        slot_array.fill(NONE)  # only now that the old arrays are freed
-        cdef Node* node
-        for i in range(self.size):
-            node = self.nodes + min(i + LOOK_AHEAD, self.size - 1)
-            prefetch(self.slots + self.home(node.head, node.tail))
-            node = self.nodes + i
-            if node.head != NONE:
-                self.probe(node.head, node.tail)[0] = Slot(node.head, node.tail, <int32_t>i)
-        return 0
-
-    cdef inline size_t home(self, int32_t head, int32_t tail) noexcept:
-        cdef uint64_t key = <uint32_t>head * 0xBF58476D1CE4E5B9ULL + <uint32_t>tail
-        return ((key ^ (key >> 32)) * 0x9E3779B97F4A7C15ULL) >> (64 - self.bits)
-
-    cdef inline Slot* probe(self, int32_t head, int32_t tail) noexcept:
-        """The slot that holds the pair, or the empty one where it belongs."""
-        cdef size_t at = self.home(head, tail)
-        while self.slots[at].node != NONE and (
-            (self.slots[at].head ^ head) | (self.slots[at].tail ^ tail)
-        ):
-            at = (at + 1) & (2 * self.room - 1)
-        return self.slots + at
-
-    cdef inline int32_t append(self, int32_t head, int32_t tail) except -1:
-        self.nodes[self.size] = Node(head, tail, 0)
-        self.size += 1
-        return <int32_t>(self.size - 1)
-
-    cdef inline int32_t piece(self, str text, bint add) except STOP:
-        node = self.piece_nodes.get(text)
-        if node is None:
-            if not add:
-                return NONE
-            if self.size == self.room:
-                self.reserve(self.size + 1)
-            node = self.piece_nodes[text] = self.append(NONE, <int32_t>len(self.pieces))
-            self.pieces.append(text)
-        return node
-
-    cdef inline int32_t child(self, int32_t head, int32_t tail, bint add) except STOP:
-        if head == NONE or tail == NONE:
-            return NONE
-        if add and self.size == self.room:
-            self.reserve(self.size + 1)
-        cdef Slot* slot = self.probe(head, tail)
-        if add and slot.node == NONE:
-            slot[0] = Slot(head, tail, self.append(head, tail))
-        return slot.node
-
-    cdef inline int32_t extend(
-        self, int32_t node, Spelling spelling, Token* token, bint add
-    ) except STOP:
-        """The node of this node's text, the delimiter and the token."""
-        cdef Py_ssize_t at = token.rest
-        node = self.child(node, token.first, add)
-        while at and spelling.rest[at] != STOP:
-            node = self.child(node, spelling.rest[at], add)
-            at += 1
-        return node
-
-    cdef list split(self, str text):
-        return text.split(self.delimiter[0]) if self.delimiter else list(text) or [""]
-
-    cdef int32_t walk(self, str text, bint add) except STOP:
-        cdef list parts = self.split(text)
-        cdef int32_t node = self.piece(parts[0], add)
-        for part in parts[1:]:
-            node = self.child(node, self.piece(part, add), add)
-        return node
-
-    cdef str text(self, int32_t node):
-        cdef list parts = []
-        while self.nodes[node].head != NONE:
-            parts.append(self.pieces[self.nodes[self.nodes[node].tail].tail])
-            node = self.nodes[node].head
-        parts.append(self.pieces[self.nodes[node].tail])
-        parts.reverse()
-        return self.delimiter[:1].join(parts)
-
-    cdef inline void tally(self, int32_t node) noexcept:
-        self.entries += self.nodes[node].count == 0
-        self.nodes[node].count += 1
-
-    cdef inline int64_t count_of(self, int32_t node) noexcept:
-        return 0 if node == NONE else self.nodes[node].count
-
-    cdef inline void look_ahead(self, Token* tokens, const int32_t* ids) noexcept:
-        """A step reads a token, then a slot, then a node: each is asked for in its turn."""
-        prefetch(tokens + ids[3 * LOOK_AHEAD])
-        prefetch(self.pair_slot(tokens, ids + 2 * LOOK_AHEAD))
-        prefetch(self.nodes + tokens[max(0, ids[2 * LOOK_AHEAD])].node)
-        prefetch(self.nodes + self.pair_slot(tokens, ids + LOOK_AHEAD).node)
-
-    cdef inline Slot* pair_slot(self, Token* tokens, const int32_t* ids) noexcept:
-        return self.slots + self.home(tokens[max(0, ids[0])].node, tokens[max(0, ids[1])].first)
-
-    # As a dictionary
-
-    def get(self, str text not None):
-        return self.count_of(self.walk(text, False))
-
-    def set(self, str text not None, int64_t count):
-        cdef int32_t node = self.walk(text, True)
-        self.entries += (count != 0) - (self.nodes[node].count != 0)
-        self.nodes[node].count = count
-
-    def texts(self):
-        cdef int32_t node
-        for node in range(self.size):
-            if self.nodes[node].count:
-                yield self.text(node)
-
-    def most_frequent(self, Py_ssize_t most):
-        """A table of the `most` entries with the highest counts. Of two alike, the older stays."""
-        records = self.node_records().copy()
-        records["count"][np.argsort(-records["count"], kind="stable")[most:]] = 0
-        needed = records["count"] != 0
-        cdef unsigned char[::1] flags = needed.view(np.uint8)
-        cdef Py_ssize_t i
-        for i in range(self.size - 1, -1, -1):
-            if flags[i] and self.nodes[i].head != NONE:
-                flags[self.nodes[i].head] = flags[self.nodes[i].tail] = True
-        records, numbers = records[needed], np.cumsum(needed) - 1
-        roots = records["head"] == NONE
-        pieces = [self.pieces[i] for i in records["tail"][roots].tolist()]
-        records["head"] = np.where(roots, NONE, numbers[records["head"]])
-        records["tail"] = np.where(roots, np.cumsum(roots) - 1, numbers[records["tail"]])
-        return PhraseTable(self.delimiter, pieces, records)
-
-    # Learning
-
-    def count(self, list tokens, const int32_t[::1] ids, connectors):
-        """Counts each word, and each pair of words with only connectors between them."""
-        cdef Spelling spelling = Spelling(self, tokens, connectors, True)
-        cdef Py_ssize_t i
-        cdef int32_t opened = NONE  # the last word, and the connectors since
-        cdef Token* token
-        for i in range(ids.shape[0]):
-            if i + 3 * LOOK_AHEAD < ids.shape[0]:
-                self.look_ahead(spelling.tokens, &ids[i])
-            if not ~i & SIGNAL_MASK:
-                PyErr_CheckSignals()
-            if ids[i] == END:
-                opened = NONE
-                continue
-            token = spelling.tokens + ids[i]
-            opened = self.extend(opened, spelling, token, True)
-            if not token.connects:
-                if opened != NONE:
-                    self.tally(opened)
-                opened = token.node
-                self.tally(opened)
-
-    def export(self, Rule rule not None):
-        """{text: score} of the entries that pass, each scored by its first and last piece."""
-        cdef int32_t[::1] first = np.empty(self.size, np.int32)
-        cdef int32_t i
-        cdef Node node
-        cdef double score
-        found = {}
-        for i in range(first.shape[0]):
-            node = self.nodes[i]
-            first[i] = i if node.head == NONE else first[node.head]
-            if node.head != NONE:
-                score = rule.score(self.count_of(first[i]), self.count_of(node.tail), node.count)
-                if score > rule.threshold:
-                    found[self.text(i)] = score
-        return found
-
-    # Applying. Without a rule, every entry is a phrase.
-
-    cdef Match next_match(
-        self, Spelling spelling, const int32_t* ids, Py_ssize_t at, Py_ssize_t size, Rule rule
-    ) except *:
-        """The first phrase in ids[at:size], or an empty match at `size`. Without ids, tokens
-        come in the spelling's own order."""
-        cdef Py_ssize_t i, start = at
-        cdef int32_t opened = NONE, word = NONE
-        cdef Token* token
-        cdef double score = 0
-        for i in range(at, size):
-            if ids and i + 3 * LOOK_AHEAD < size:
-                self.look_ahead(spelling.tokens, ids + i)
-            if not ~i & SIGNAL_MASK:
-                PyErr_CheckSignals()
-            if ids and ids[i] == END:
-                opened = NONE
-                continue
-            token = spelling.tokens + (ids[i] if ids else i)
-            opened = self.extend(opened, spelling, token, False)
-            if token.connects:
-                continue
-            if self.count_of(opened):
-                if rule is None:
-                    return Match(start, i + 1, opened, score)
-                score = rule.score(
-                    self.count_of(word), self.count_of(token.node), self.count_of(opened)
-                )
-                if score > rule.threshold:
-                    return Match(start, i + 1, opened, score)
+            if score > rule.threshold:
+                return Match(start, i + 1, opened, score)
+        if i >= pause and (opened == NONE or not token.connects):
+            return Match(i, i, NONE, score)
+        if not token.connects:
             start = i
             opened = word = token.node
-        return Match(size, size, NONE, score)
+    return Match(size, size, NONE, score)
 
-    def join_sentence(self, list sentence, connectors, Rule rule, dict scores=None):
-        """The sentence with its phrases joined. `scores` receives {place in the result: score}."""
-        cdef Spelling spelling = Spelling(self, sentence, connectors, False)
-        cdef Py_ssize_t done, size = len(spelling.memory) // sizeof(Token)
-        cdef Match match = self.next_match(spelling, NULL, 0, size, rule)
-        cdef list joined = sentence[:match.start]
-        while match.node != NONE:
-            if scores is not None:
-                scores[len(joined)] = match.score
-            joined.append(self.delimiter.join(sentence[match.start:match.stop]))
-            done = match.stop
-            match = self.next_match(spelling, NULL, done, size, rule)
-            joined += sentence[done:match.start]
-        return joined
 
-    def join_corpus(self, list tokens, const int32_t[::1] ids, connectors, Rule rule):
-        """(tokens in order of first appearance, ids, {phrase: score}) of the joined corpus."""
-        cdef Spelling spelling = Spelling(self, tokens, connectors, False)
-        # numbers[key] is 1 + the new id. A text's key is its node, which a token can share with
-        # a phrase; the tokens that have no node follow.
-        cdef Py_ssize_t nodes = self.size, size = ids.shape[0], at = 0, n = 0, i, key
-        cdef int32_t[::1] numbers = np.zeros(nodes + len(tokens), np.int32)
-        cdef double[::1] scores = np.empty(nodes)
-        cdef unsigned char[::1] matched = np.zeros(nodes, np.uint8)
-        result = np.empty(size, np.int32)
-        cdef int32_t[::1] out = result
-        cdef list texts = [], phrases = []
+def join_sentence(
+    PhraseTable table not None, list sentence, connectors, Rule rule, dict scores=None
+):
+    """The sentence with its phrases joined. `scores` receives {place in the result: score}."""
+    cdef Spelling spelling = Spelling(table, sentence, connectors, False)
+    cdef Py_ssize_t done, size = spelling.size
+    cdef Match match = next_match(table, spelling, rule, NULL, 0, size, size)
+    cdef list joined = sentence[:match.start]
+    while match.node != NONE:
+        if scores is not None:
+            scores[len(joined)] = match.score
+        joined.append(table.delimiter.join(sentence[match.start:match.stop]))
+        done = match.stop
+        match = next_match(table, spelling, rule, NULL, done, size, size)
+        joined += sentence[done:match.start]
+    return joined
+
+
+@cython.final
+cdef class CorpusJoiner:
+    """Iterates over the ids of the joined corpus, in pieces, and fills in `tokens` (in order of
+    first appearance) and `found` ({phrase: score}) as it goes."""
+
+    cdef readonly object tokens
+    cdef readonly dict found
+    cdef PhraseTable table
+    cdef Spelling spelling
+    cdef Rule rule
+    cdef object old_tokens, ids
+    cdef Py_ssize_t at, nodes, distinct
+    # numbers[key] is 1 + the new id. A text's key is its node, which a token can share with a
+    # phrase; the tokens that have no node follow.
+    cdef int32_t[::1] numbers
+    cdef double[::1] scores  # by node: the score in `found`, if it is `matched`
+    cdef unsigned char[::1] matched
+
+    def __init__(self, PhraseTable table not None, tokens, ids, connectors, Rule rule):
+        self.table, self.rule, self.old_tokens, self.ids = table, rule, tokens, ids
+        self.spelling, self.nodes = Spelling(table, tokens, connectors, False), table.size
+        self.numbers = np.zeros(self.nodes + len(tokens), np.int32)
+        self.scores, self.matched = np.empty(self.nodes), np.zeros(self.nodes, np.uint8)
+        self.tokens, self.found = TokenList(), {}
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        cdef const int32_t[::1] ids = self.ids
+        cdef Py_ssize_t i, n = 0, at = self.at, size = ids.shape[0]
+        cdef Py_ssize_t pause = min(at + paging.STRIDE // sizeof(int32_t), size)
+        if at == size:
+            raise StopIteration
+        cdef int32_t[::1] out = np.empty(pause - at + 2, np.int32)
         cdef Match match
-        while at < size:
-            match = self.next_match(spelling, &ids[0], at, size, rule)
+        while at < pause:
+            match = next_match(self.table, self.spelling, self.rule, &ids[0], at, pause, size)
+            if n + match.start - at >= out.shape[0]:
+                out = np.resize(out, n + match.start - at + 1)
             for i in range(at, match.start):
-                if ids[i] == END:
-                    out[n] = END
-                else:
-                    key = spelling.tokens[ids[i]].node
-                    key = nodes + ids[i] if key == NONE else key
-                    if not numbers[key]:
-                        texts.append(tokens[ids[i]])
-                        numbers[key] = <int32_t>len(texts)
-                    out[n] = numbers[key] - 1
+                out[n] = END if ids[i] == END else self.token_id(ids[i])
                 n += 1
-            at, key = match.stop, match.node
-            if key >= nodes:
-                raise RuntimeError("the phrases changed while they were being applied")
-            if key != NONE:
-                if not numbers[key]:
-                    texts.append(self.text(match.node))
-                    numbers[key] = <int32_t>len(texts)
-                if not matched[key]:
-                    phrases.append(key)
-                matched[key], scores[key], out[n] = True, match.score, numbers[key] - 1
+            if match.node != NONE:
+                out[n] = self.phrase_id(match)
                 n += 1
-        return texts, result[:n], {texts[numbers[key] - 1]: scores[key] for key in phrases}
+            at = match.stop
+        paging.release(self.ids, self.at, at)
+        self.at = at
+        return np.asarray(out)[:n]
+
+    cdef int number(self, Py_ssize_t key, text) except -1:
+        self.tokens.append(text)
+        self.distinct += 1
+        self.numbers[key] = <int32_t>self.distinct
+        return 0
+
+    cdef inline int32_t token_id(self, int32_t old) except -1:
+        cdef Py_ssize_t key = self.spelling.tokens[old].node
+        key = self.nodes + old if key == NONE else key
+        if not self.numbers[key]:
+            self.number(key, self.old_tokens[old])
+        return self.numbers[key] - 1
+
+    cdef inline int32_t phrase_id(self, Match match) except -1:
+        cdef int32_t node = match.node
+        if node >= self.nodes:
+            raise RuntimeError("the phrases changed while they were being applied")
+        if not (self.matched[node] and self.scores[node] == match.score):
+            text = self.table.text(node)
+            self.found[text], self.scores[node], self.matched[node] = match.score, match.score, True
+            if not self.numbers[node]:
+                self.number(node, text)
+        return self.numbers[node] - 1

@@ -2,20 +2,27 @@
 
 import os
 import reprlib
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import chain, islice
-from typing import Any, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core import ids as native
+from .._core import paging
 from .._core.arrays import Counts, Ids
-from .._core.machine import worker_count
+from .._core.tokens import TokenList
 from . import objects, shares, text
-from .encoding import Key, drop_token, split_tokens
+from .encoding import Encoded, Key, Keys, drop_token, split_tokens
+from .formats import corpus_file
+from .formats.files import File, reading
+from .formats.native import checking
 from .preprocess import Preprocess, splitter
+from .storage import Budget, Folder
 
 Source: TypeAlias = "str | os.PathLike[str] | Iterable[Any]"
 
@@ -24,7 +31,7 @@ class Encodable(ABC):
     """Sentences that have a faster way to become a Corpus than being iterated over."""
 
     @abstractmethod
-    def encoded(self) -> "Corpus": ...
+    def encoded(self, budget: Budget) -> "Corpus": ...
 
 
 class Corpus:
@@ -40,18 +47,23 @@ class Corpus:
         offsets: for a 1-D integer array, where each sentence starts, and then the array's length.
         encoding: the files' encoding.
         workers: threads for reading files. The default is every usable core.
+        memory: bytes for the ids and their reading. Ids that pass a tenth of it go to a temporary
+            file. By default they do so past a quarter of the free memory.
+        temp_dir: the folder for that file. The default is the system's.
         share: (i, n) reads only share i of n of the files, counting from 0. The n shares
             together hold exactly the tokens of the whole, and one may be empty.
     """
 
-    tokens: list[Key]
-    """The distinct tokens, in order of first appearance. A token's id is its place here."""
+    distinct: TokenList
+    """`tokens` in compact form, with no Python object for a token until it is asked for."""
     counts: Counts
     """How often each of `tokens` occurs."""
     ids: Ids
-    """Every token's id in order, with -1 after each sentence."""
+    """Every token's id in order, with -1 after each sentence. It may be mapped from a file."""
     longest_sentence: int
     preprocess: Preprocess
+    budget: Budget
+    """It also holds for the corpora that are made from this one."""
 
     def __init__(
         self,
@@ -63,51 +75,106 @@ class Corpus:
         encoding: str = "utf-8",
         workers: int | None = None,
         memory: float | None = None,
-        temp_dir: str | os.PathLike[str] | None = None,
+        temp_dir: Folder = None,
         share: tuple[int, int] | None = None,
     ) -> None:
         split = splitter(preprocess)
         source = _list_if_paths(source)
         if share is not None and _as_paths(source) is None:
             raise TypeError("share= divides files: give a path, or a list of paths, as the source")
-        source = source.encoded() if isinstance(source, Encodable) else source
+        if isinstance(source, Corpus):
+            memory = source.budget.memory if memory is None else memory
+            temp_dir = temp_dir or source.budget.temp_dir
+        budget = Budget(memory, temp_dir, workers)
+        source = source.encoded(budget) if isinstance(source, Encodable) else source
         if offsets is not None:
             bounds = objects.checked_offsets(source, offsets)
-            tokens, ids = objects.read_array(np.asarray(source), bounds, padding)
+            encoded = objects.read_array(np.asarray(source), bounds, padding, budget)
         elif (paths := _as_paths(source)) is not None:
             spans = shares.spans(text.list_files(paths), share, encoding)
-            tokens, ids = text.read_files(spans, encoding, worker_count(workers))
+            encoded = text.read_files(spans, encoding, budget)
         elif isinstance(source, Corpus):
-            tokens, ids, preprocess = source.tokens, source.ids, preprocess or source.preprocess
+            encoded = Encoded(source.distinct, source.ids)
+            preprocess = preprocess or source.preprocess
         elif isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "iu":
-            bounds = np.arange(len(source) + 1, dtype=np.int64) * source.shape[1]
-            tokens, ids = objects.read_array(source, bounds, padding)
+            encoded = objects.read_array(np.asarray(source), None, padding, budget)
         elif isinstance(source, Iterable):
-            tokens, ids = objects.read_sentences(source)
+            encoded = objects.read_sentences(source, budget)
         else:
             raise TypeError(
                 f"a corpus is a path or an iterable of token lists, not {reprlib.repr(source)}"
             )
         if padding is not None:
-            tokens, ids = drop_token(tokens, ids, padding)
+            encoded = drop_token(encoded, padding, budget)
         if split:
-            tokens, ids = split_tokens(tokens, ids, split)
-        self._hold(tokens, ids, preprocess)
+            encoded = split_tokens(encoded, split, budget)
+        self._hold(encoded, preprocess, budget)
 
     @classmethod
-    def from_ids(cls, tokens: list[Key], ids: Ids, preprocess: Preprocess = None) -> Self:
+    def from_ids(
+        cls, tokens: Keys, ids: Ids, preprocess: Preprocess = None, budget: Budget | None = None
+    ) -> Self:
         """A corpus over ids that are already encoded, as the attributes describe them."""
-        if len(ids) and not (ids[-1] == ids.min() == -1 and ids.max() < len(tokens)):
-            raise ValueError("ids must be places in tokens, with -1 after each sentence")
         corpus = cls.__new__(cls)
-        corpus._hold(tokens, ids, preprocess)
+        encoded = Encoded(tokens if isinstance(tokens, TokenList) else TokenList(tokens), ids)
+        corpus._hold(encoded, preprocess, budget or Budget(None, None, None))
         return corpus
 
-    def _hold(self, tokens: list[Key], ids: Ids, preprocess: Preprocess) -> None:
-        self.tokens, self.ids, self.preprocess = tokens, ids, preprocess
-        self.counts, self._sentences, self.longest_sentence = native.count(ids, len(tokens))
+    def _hold(self, encoded: Encoded, preprocess: Preprocess, budget: Budget) -> None:
+        (self.distinct, self.ids), self.preprocess, self.budget = encoded, preprocess, budget
+        self.counts, self._sentences, self.longest_sentence = native.count(
+            self.ids, len(self.distinct)
+        )
         # The kernels trust these without checking them again.
         self.ids.flags.writeable = self.counts.flags.writeable = False
+
+    def save(self, fname: File) -> None:
+        """Writes the encoded corpus to one native file, whole or not at all."""
+        encoded = Encoded(self.distinct, self.ids)
+        corpus_file.save(fname, corpus_file.SavedCorpus(encoded, self.counts, self.preprocess))
+
+    @classmethod
+    def load(
+        cls,
+        fname: File,
+        mmap: Literal["r"] | None = None,
+        *,
+        memory: float | None = None,
+        temp_dir: Folder = None,
+    ) -> Self:
+        """Opens a saved corpus and checks all of it. The ids are copied, within `memory`.
+
+        `mmap="r"` uses them where they lie, so the file must not be edited while it is in use.
+        """
+        budget = Budget(memory, temp_dir, None)
+        with reading(fname) as source:
+            encoded, counts, preprocess = corpus_file.load(source, mmap, budget)
+        with checking(source.name):
+            corpus = cls.from_ids(*encoded, preprocess, budget)
+            if not np.array_equal(corpus.counts, counts):
+                raise ValueError("the ids do not add up to the counts")
+        return corpus
+
+    @cached_property
+    def tokens(self) -> list[Key]:
+        """The distinct tokens, in order of first appearance. A token's id is its place here."""
+        return list(self.distinct)
+
+    def checksum(self) -> int:
+        """CRC-32 of the ids."""
+        checksum = 0
+        for ids in paging.pieces(self.ids):
+            checksum = zlib.crc32(ids.data, checksum)
+        return checksum
+
+    def same_as(self, other: "Corpus") -> bool:
+        """Whether it has the same tokens in the same sentences."""
+        if self is other:
+            return True
+        if len(self.ids) != len(other.ids) or self.distinct != other.distinct:
+            return False
+        pairs = zip(paging.pieces(self.ids), paging.pieces(other.ids), strict=True)
+        return all(np.array_equal(*pair) for pair in pairs)
 
     @property
     def total_words(self) -> int:
@@ -118,10 +185,9 @@ class Corpus:
         return self._sentences
 
     def __iter__(self) -> Iterator[list[Key]]:
-        tokens = np.array([*self.tokens, None], object)
+        tokens = np.array([*self.distinct, None], object)
         unfinished: list[Key] = []
-        for start in range(0, len(self.ids), objects.BLOCK_TOKENS):
-            ids = self.ids[start : start + objects.BLOCK_TOKENS]
+        for ids in paging.pieces(self.ids, objects.BLOCK_TOKENS):
             block, first = tokens[ids].tolist(), 0
             for end in np.flatnonzero(ids == native.SENTENCE_END).tolist():
                 yield unfinished + block[first:end]
@@ -131,7 +197,7 @@ class Corpus:
     def __repr__(self) -> str:
         return (
             f"<Corpus of {len(self):,} sentences, {self.total_words:,} tokens, "
-            f"{len(self.tokens):,} distinct>"
+            f"{len(self.distinct):,} distinct>"
         )
 
 

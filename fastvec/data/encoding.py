@@ -1,56 +1,72 @@
-"""Makes one encoded corpus from the blocks that any source yields."""
+"""The encoded form of a corpus, and the passes that turn one into another."""
 
-from collections.abc import Callable, Generator
-from contextlib import closing
+import json
+import zlib
+from array import array
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from .._core.arrays import Ids
-from .._core.ids import translate
+from .._core import paging
+from .._core.arrays import Counts, Ids
+from .._core.ids import SENTENCE_END, Translator, cut_sentences
+from .._core.tokens import TokenList, TokenTable
+from .storage import Budget, collect
+
+KEYS_AT_ONCE = 1 << 14
 
 Key = str | int
+Keys = list[Key] | TokenList
 
 
-class Block(NamedTuple):
-    """A run of a corpus. Tokens are numbered in order of first appearance."""
-
+class Encoded(NamedTuple):
+    tokens: TokenList  # distinct, in order of first appearance
     ids: Ids
-    new_tokens: list[Key]  # those that no earlier block had
 
 
-Blocks = Generator[Block, None, None]
-
-
-def join(blocks: Blocks) -> tuple[list[Key], Ids]:
-    """Returns (the distinct tokens, the ids)."""
-    tokens: list[Key] = []
-    ids = bytearray()  # it grows in place, where joining arrays would double the memory
-    with closing(blocks):  # after an error, the reading threads end now
-        for block in blocks:
-            tokens += block.new_tokens
-            ids += block.ids.data
-    return tokens, np.frombuffer(ids, np.int32)
-
-
-def split_tokens(
-    tokens: list[Key], ids: Ids, split: Callable[[str], list[str]]
-) -> tuple[list[Key], Ids]:
+def split_tokens(old: Encoded, split: Callable[[str], list[str]], budget: Budget) -> Encoded:
     """Replaces each text token by those that it splits into, with one call per distinct token."""
-    index: dict[Key, int] = {}
-    starts, pieces = [0], []
-    for token in tokens:
-        for piece in split(token) if isinstance(token, str) else (token,):
-            pieces.append(index.setdefault(piece, len(index)))
+    table, starts, pieces = TokenTable(), array("q", [0]), array("i")
+    for token in old.tokens:
+        pieces.extend(map(table.add, split(token) if isinstance(token, str) else (token,)))
         starts.append(len(pieces))
-    translated = translate(ids, np.array(starts, np.int64), np.array(pieces, np.int32), False)
-    return list(index), translated
+    ids = _translated(old.ids, np.asarray(starts), np.asarray(pieces), budget)
+    return Encoded(table.tokens, ids)
 
 
-def drop_token(tokens: list[Key], ids: Ids, token: Key) -> tuple[list[Key], Ids]:
-    if token not in tokens:
-        return tokens, ids
-    place, starts = tokens.index(token), np.arange(len(tokens) + 1, dtype=np.int64)
+def drop_token(old: Encoded, token: Key, budget: Budget) -> Encoded:
+    if (place := old.tokens.find(token)) < 0:
+        return old
+    tokens = TokenList(each for i, each in enumerate(old.tokens) if i != place)
+    starts = np.arange(len(old.tokens) + 1, dtype=np.int64)
     starts[place + 1 :] -= 1
-    pieces = np.arange(len(tokens) - 1, dtype=np.int32)
-    return tokens[:place] + tokens[place + 1 :], translate(ids, starts, pieces, False)
+    pieces = np.arange(len(tokens), dtype=np.int32)
+    return Encoded(tokens, _translated(old.ids, starts, pieces, budget))
+
+
+def recut(old: Encoded, longest: int, joins: bool, budget: Budget) -> Encoded:
+    """Cuts sentences every `longest` tokens. With `joins`, the whole corpus is one before that."""
+
+    def blocks() -> Iterator[Ids]:
+        length = 0
+        for piece in paging.pieces(old.ids):
+            ids, length = cut_sentences(piece, min(longest, len(old.ids)), joins, length)
+            yield ids
+        if length:
+            yield np.array([SENTENCE_END], np.int32)
+
+    return Encoded(old.tokens, collect(blocks(), budget))
+
+
+def keys_checksum(keys: Keys) -> int:
+    """CRC-32 of the keys as compact ASCII JSON, which is never held whole."""
+    checksum = zlib.crc32(b"[")
+    for start in range(0, len(keys), KEYS_AT_ONCE):
+        text = json.dumps(keys[start : start + KEYS_AT_ONCE], separators=(",", ":"))[1:-1]
+        checksum = zlib.crc32(("," * (start > 0) + text).encode(), checksum)
+    return zlib.crc32(b"]", checksum)
+
+
+def _translated(ids: Ids, starts: Counts, pieces: Ids, budget: Budget) -> Ids:
+    return collect(map(Translator(starts, pieces).translate, paging.pieces(ids)), budget)

@@ -1,52 +1,61 @@
 """Reads sentences that are already in Python: iterables of tokens, and integer arrays."""
 
 import reprlib
-from collections.abc import Iterable, Mapping, Set
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Mapping, Set
+from itertools import count, takewhile
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core import paging
 from .._core.arrays import Counts, Ids
-from .._core.tokens import ObjectTable, TokenTable
-from .encoding import Block, Blocks, Key, join
+from .._core.ids import SENTENCE_END
+from .._core.tokens import SentenceReader, TokenTable
+from .encoding import Encoded
+from .storage import Budget, collect
 
-BLOCK_TOKENS = 1 << 18
+BLOCK_TOKENS = 1 << 16
 
 
-def read_sentences(sentences: Iterable[Any]) -> tuple[list[Key], Ids]:
-    def blocks() -> Blocks:
-        table, remaining = ObjectTable(as_list, _as_key), iter(sentences)
-        while len((block := Block(*table.add_sentences(remaining, BLOCK_TOKENS))).ids):
-            yield block
-
-    return join(blocks())
+def read_sentences(sentences: Iterable[Any], budget: Budget) -> Encoded:
+    table = TokenTable()
+    reader = SentenceReader(table, sentences, _as_tokens, _not_a_token)
+    blocks = takewhile(len, (reader.read(BLOCK_TOKENS) for _ in count()))
+    return Encoded(table.tokens, collect(blocks, budget))
 
 
 def read_array(
-    values: NDArray[np.integer[Any]], offsets: Counts, padding: int | None
-) -> tuple[list[Key], Ids]:
-    """Sentence i is values[offsets[i]:offsets[i + 1]], where a matrix is read row by row."""
-    table, wide = TokenTable(), np.int64 if values.dtype.kind == "i" else np.uint64
+    values: NDArray[np.integer[Any]], offsets: Counts | None, padding: int | None, budget: Budget
+) -> Encoded:
+    """Sentence i is values[offsets[i]:offsets[i + 1]], or without offsets a matrix's row i."""
+    table, is_signed = TokenTable(), values.dtype.kind == "i"
+    flat = values.reshape(-1) if values.flags.c_contiguous or values.ndim == 1 else values.flat
 
-    def blocks() -> Blocks:
-        cuts = np.searchsorted(offsets, np.arange(offsets[0], offsets[-1], BLOCK_TOKENS))
-        for first, last in pairwise(np.unique([*cuts, len(offsets) - 1]).tolist()):
-            bounds, known = offsets[first : last + 1], table.size
-            part = values[first:last] if values.ndim == 2 else values[bounds[0] : bounds[-1]]
-            part = np.ascontiguousarray(part, wide).ravel()
-            ids = table.add_integers(part.view(np.uint64), np.diff(bounds))
-            new = table.integers_since(known).view(wide)
-            if bad := [token for token in new[new < 0].tolist() if token != padding]:
-                at = bounds[0] + np.argmax(part == bad[0])
+    def ends(start: int, stop: int) -> tuple[int, Counts]:
+        """How many sentences end by `start`, and where those end that do so by `stop`."""
+        if offsets is None:
+            width = values.shape[1]
+            return start // width, np.arange(start // width + 1, stop // width + 1) * width
+        first, last = np.searchsorted(offsets, [start, stop], "right").tolist()
+        return first - 1, offsets[first:last]
+
+    def blocks() -> Iterator[Ids]:
+        for start in range(0, values.size, BLOCK_TOKENS):
+            stop = min(start + BLOCK_TOKENS, values.size)
+            part = np.ascontiguousarray(flat[start:stop], np.int64 if is_signed else np.uint64)
+            if part.min() < 0 and (bad := (part < 0) & (part != padding)).any():
+                at = int(bad.argmax())
                 raise ValueError(
-                    f"sentence {np.searchsorted(offsets, at, 'right') - 1} holds the negative id "
-                    f"{bad[0]}. If it stands for no id, say so with padding={bad[0]}"
+                    f"sentence {ends(start + at, stop)[0]} holds the negative id {part[at]}. "
+                    f"If it stands for no id, say so with padding={part[at]}"
                 )
-            yield Block(ids, new.tolist())
+            ids = table.add_integers(part.view(np.uint64), is_signed)
+            places = ends(start, stop)[1] - start
+            yield np.insert(ids, places[np.diff(places, prepend=0) > 0], SENTENCE_END)
+            paging.release(flat, start, stop)
 
-    return join(blocks())
+    return Encoded(table.tokens, collect(blocks(), budget))
 
 
 def checked_offsets(values: Any, offsets: Any) -> Counts:
@@ -64,13 +73,18 @@ def checked_offsets(values: Any, offsets: Any) -> Counts:
             f"offsets must be integers that rise from 0 to the number of ids, {len(values):,}: "
             "sentence i is ids[offsets[i]:offsets[i + 1]]"
         )
-    return bounds.astype(np.int64)
+    return np.ascontiguousarray(bounds, np.int64)
 
 
 def as_list(sentence: Any, position: int) -> list[Any]:
-    if isinstance(sentence, tuple):
+    return list(_as_tokens(sentence, position))
+
+
+def _as_tokens(sentence: Any, position: int) -> Iterable[Any]:
+    """A list where that is quick and small, since lists are read fastest."""
+    if isinstance(sentence, tuple) and len(sentence) <= BLOCK_TOKENS:
         return list(sentence)
-    if isinstance(sentence, np.ndarray) and sentence.ndim == 1:
+    if isinstance(sentence, np.ndarray) and sentence.ndim == 1 and len(sentence) <= BLOCK_TOKENS:
         tokens: list[Any] = sentence.tolist()
         return tokens
     if isinstance(sentence, str | bytes):
@@ -78,7 +92,7 @@ def as_list(sentence: Any, position: int) -> list[Any]:
     elif isinstance(sentence, Set | Mapping):
         advice = "Put its tokens in a list, so that they have an order: sorted(sentence)"
     elif isinstance(sentence, Iterable):
-        return list(sentence)
+        return sentence
     elif isinstance(sentence, int | np.integer):
         advice = "Put each sentence's ids in a list or a row, or give Corpus(ids, offsets=...)"
     else:
@@ -89,12 +103,8 @@ def as_list(sentence: Any, position: int) -> list[Any]:
     )
 
 
-def _as_key(token: Any, position: int) -> Key:
-    if isinstance(token, str):
-        return str.__str__(token)
-    if isinstance(token, int | np.integer) and not isinstance(token, bool):
-        return int(token)
-    raise TypeError(
+def _not_a_token(token: Any, position: int) -> TypeError:
+    return TypeError(
         f"sentence {position} (counting from 0) holds {_describe(token)}. Tokens are strings or "
         "integers: convert it, or leave it out if it is a missing value"
     )

@@ -1,22 +1,22 @@
 """gensim's corpus classes. Models read them natively; iterating over one streams its sentences."""
 
+import codecs
 import io
 import os
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
-from xopen import xopen
-
 from .._core import checks
-from .._core.ids import SENTENCE_END
+from . import text
 from .corpus import Corpus, Encodable
-from .text import BOM, list_files
+from .encoding import recut
+from .shares import Span
+from .storage import Budget
 
 MAX_SENTENCE = 10_000
-PIECE = 1 << 16  # characters
+PIECE = 1 << 16
 
 
 class LineSentence(Encodable):
@@ -40,41 +40,52 @@ class LineSentence(Encodable):
         self.limit = None if limit is None else checks.whole("limit", limit, 0)
 
     def _files(self) -> list[Path] | None:
-        return list_files([self.source]) if isinstance(self.source, str | os.PathLike) else None
+        if isinstance(self.source, str | os.PathLike):
+            return text.list_files([self.source])
+        return None
 
-    def encoded(self) -> Corpus:
+    def encoded(self, budget: Budget) -> Corpus:
         files = self._files()
         if not files or self.limit is not None or type(self).__iter__ is not LineSentence.__iter__:
-            return Corpus(iter(self))
-        corpus = Corpus(files, encoding=self.encoding)
-        ids, longest = corpus.ids, self.max_sentence_length
-        if self.joins_lines:
-            ids = np.append(ids[ids != SENTENCE_END], ids[-1:])
-        elif corpus.longest_sentence <= longest:
-            return corpus
-        ends = np.flatnonzero(ids == SENTENCE_END)
-        starts = np.append(0, ends + 1)[:-1]
-        long = np.column_stack([starts + longest, ends])[ends - starts > longest].tolist()
-        cuts = [cut for first, end in long for cut in range(first, end, longest)]
-        return Corpus.from_ids(corpus.tokens, np.insert(ids, cuts, SENTENCE_END))
+            return Corpus(iter(self), memory=budget.memory, temp_dir=budget.temp_dir)
+        encoded = text.read_files([Span(file) for file in files], self.encoding, budget)
+        corpus = Corpus.from_ids(*encoded, budget=budget)
+        if self.joins_lines or corpus.longest_sentence > self.max_sentence_length:
+            encoded = recut(encoded, self.max_sentence_length, self.joins_lines, budget)
+            return Corpus.from_ids(*encoded, budget=budget)
+        return corpus
 
     def __iter__(self) -> Iterator[list[str]]:
         if (files := self._files()) is None:
             stream: Any = self.source
             stream.seek(0)
-            is_text = isinstance(stream, io.TextIOBase)
-            yield from self._sentences(
-                line if is_text else str(line, self.encoding) for line in stream
-            )
+            nothing = stream.read(0)
+            pieces = iter(lambda: stream.read(PIECE), nothing)
+            if isinstance(nothing, bytes):
+                pieces = codecs.iterdecode(pieces, self.encoding, "fastvec.nul")
+            yield from self._sentences(pieces, str(getattr(stream, "name", "the file")))
         for file in files or ():
-            with xopen(file, "rt", threads=0, encoding=self.encoding) as text:
-                yield from self._sentences(_pieces(text) if self.joins_lines else text)
+            data = text.utf8_pieces(Span(file), self.encoding, PIECE)
+            yield from self._sentences(codecs.iterdecode(data, "utf-8", "fastvec.nul"), str(file))
 
-    def _sentences(self, lines: Iterable[str]) -> Iterator[list[str]]:
-        split = (line.replace(BOM, "").split() for line in islice(lines, self.limit))
-        for tokens in [chain.from_iterable(split)] if self.joins_lines else map(iter, split):
-            while sentence := list(islice(tokens, self.max_sentence_length)):
-                yield sentence
+    def _sentences(self, pieces: Iterable[str], name: str) -> Iterator[list[str]]:
+        longest, line = self.max_sentence_length, 1
+        tokens: list[str] = []
+        for part, ends_line in _line_parts(pieces, name):
+            if self.limit is not None and line > self.limit:
+                return
+            if "\0" in part:
+                raise text.not_text(f"{name}, line {line}", self.encoding)
+            tokens += part.replace(text.BOM, "").split()
+            line += ends_line
+            ready = len(tokens)
+            if self.joins_lines or not ends_line:
+                ready -= ready % longest
+            for start in range(0, ready, longest):
+                yield tokens[start : start + longest]
+            del tokens[:ready]
+        if tokens:
+            yield tokens
 
 
 class PathLineSentences(LineSentence):
@@ -101,10 +112,18 @@ class Text8Corpus(LineSentence):
         self.fname = fname
 
 
-def _pieces(text: IO[str]) -> Iterator[str]:
-    """The text in pieces that end between tokens, so that one huge line need not be held whole."""
-    while first := text.read(PIECE):
-        piece = [first]
-        while piece[-1] and not piece[-1][-1].isspace():
-            piece.append(text.read(1))
-        yield "".join(piece)
+def _line_parts(pieces: Iterable[str], name: str) -> Iterator[tuple[str, bool]]:
+    """(text that ends between tokens, whether it ends a line), so that no line is held whole."""
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    rest: list[str] = []
+    for piece in chain(pieces, "\n"):
+        *lines, last = newlines.decode(piece).split("\n")
+        for line in lines:
+            yield "".join([*rest, line]) if rest else line, True
+            rest = []
+        if cut := max(map(last.rfind, " \t")) + 1:
+            yield "".join([*rest, last[:cut]]), False
+            rest = []
+        rest.append(last[cut:])
+        if len(rest) * PIECE > text.MAX_TOKEN_BYTES:
+            raise text.no_spaces(name)

@@ -20,8 +20,9 @@ def keep_probabilities(counts: Counts, sample: float) -> NDArray[np.float64]:
 
 def sampling_table(rows: Ids, keep: NDArray[np.float64]) -> NDArray[np.uint32]:
     """For each corpus id: (its row, 2^31 times the chance that an occurrence is kept)."""
-    known = rows >= 0
-    return np.column_stack([rows * known, keep[rows] * known * 2**31]).astype(np.uint32)
+    table, known = np.zeros((len(rows), 2), np.uint32), np.flatnonzero(rows >= 0)
+    table[known, 0], table[known, 1] = rows[known], keep[rows[known]] * 2**31
+    return table
 
 
 def noise_distribution(counts: Counts, exponent: float) -> NDArray[np.float64]:

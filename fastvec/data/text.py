@@ -11,13 +11,18 @@ import numpy as np
 from xopen import xopen
 
 from .._core.arrays import Ids
-from .._core.ids import SENTENCE_END, translate
+from .._core.ids import Translator
 from .._core.threads import in_order
-from .._core.tokens import TokenTable
-from .encoding import Block, Blocks, Key, join, split_tokens
+from .._core.tokens import TokenList, TokenTable
+from .encoding import Encoded, split_tokens
+from .formats.files import reading
+from .formats.identify import is_native
 from .shares import Span
+from .storage import Budget, collect
 
 BLOCK_BYTES = 2 << 20
+MIN_BLOCK_BYTES = 256 << 10
+WORKING_BYTES_PER_BYTE = 24  # a block, its ids, and its table when few tokens repeat
 MAX_TOKEN_BYTES = 64 << 20
 MAX_READERS = 16  # more would only wait for the one thread that joins their blocks
 BOM = "\N{ZERO WIDTH NO-BREAK SPACE}"
@@ -51,71 +56,72 @@ def list_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     return [file for path in paths for file in expand(Path(path).expanduser())]
 
 
-def read_files(files: Sequence[Span], encoding: str, workers: int) -> tuple[list[Key], Ids]:
+def read_files(files: Sequence[Span], encoding: str, budget: Budget) -> Encoded:
     """Each block is scanned with a small table of its own, and then they are joined in order."""
-    needs_splitting = False
+    table, needs_splitting = TokenTable(), False
+    room = budget.work_room // WORKING_BYTES_PER_BYTE
+    workers, size = budget.in_flight(room, MIN_BLOCK_BYTES, BLOCK_BYTES)
+    scans = in_order(_scan, _text_blocks(files, encoding, size), min(workers, MAX_READERS))
 
-    def blocks() -> Blocks:
+    def blocks() -> Iterator[Ids]:
         nonlocal needs_splitting
-        table = TokenTable()
         inside_sentence = False
-        scans = in_order(_scan, _text_blocks(files, encoding), min(workers, MAX_READERS))
-        with closing(scans):
-            for block_ids, block_table, sources in scans:
-                known = table.size
-                numbers = table.absorb(block_table)
-                text = table.text_since(known).decode("utf-8", "fastvec.nul")
-                if "\0" in text:
-                    raise _not_text(sources, encoding)
-                needs_splitting |= not text.isascii() and bool(UNSPLIT.search(text))
-                ids = translate(
-                    block_ids, np.arange(len(numbers) + 1, dtype=np.int64), numbers, inside_sentence
-                )
-                if len(ids):
-                    inside_sentence = ids[-1] != SENTENCE_END
-                    yield Block(ids, [*text.split("\n")[:-1]])
+        for ids, tokens, sources in scans:
+            known = len(table.tokens)
+            numbers = table.absorb(tokens)
+            text = table.tokens.text_since(known).decode("utf-8", "fastvec.nul")
+            if "\0" in text:
+                raise _not_text(sources, encoding)
+            needs_splitting |= not text.isascii() and bool(UNSPLIT.search(text))
+            starts = np.arange(len(numbers) + 1, dtype=np.int64)
+            translator = Translator(starts, numbers, inside_sentence)
+            yield translator.translate(ids)
+            inside_sentence = translator.inside_sentence
 
-    tokens, ids = join(blocks())
+    with closing(scans):  # after an error, the reading threads end now
+        encoded = Encoded(table.tokens, collect(blocks(), budget))
     if needs_splitting:
-        return split_tokens(tokens, ids, lambda token: token.replace(BOM, "").split())
-    return tokens, ids
+        return split_tokens(encoded, lambda token: token.replace(BOM, "").split(), budget)
+    return encoded
 
 
-def _scan(block: tuple[bytes, list[Path]]) -> tuple[Ids, TokenTable, list[Path]]:
+def _scan(block: tuple[bytes, list[Path]]) -> tuple[Ids, TokenList, list[Path]]:
     table = TokenTable()
-    return table.add_text(block[0]), table, block[1]
+    return table.add_text(block[0]), table.tokens, block[1]
 
 
-def _text_blocks(files: Sequence[Span], encoding: str) -> Iterator[tuple[bytes, list[Path]]]:
+def _text_blocks(
+    files: Sequence[Span], encoding: str, least: int
+) -> Iterator[tuple[bytes, list[Path]]]:
     """UTF-8 blocks that end between tokens, each with the files that it comes from."""
     parts: list[bytes | memoryview] = []
     sources: dict[Path, None] = {}
     size = 0
-    for file, start, stop in files:
-        for data in _utf8_pieces(file, start, stop, encoding):
+    for span in files:
+        file = span.file
+        for data in utf8_pieces(span, encoding, least):
             sources[file] = None
             size += len(data)
-            cut = max(map(data.rfind, b" \n\t\r")) + 1 if size >= BLOCK_BYTES else 0
+            cut = max(map(data.rfind, b" \n\t\r")) + 1 if size >= least else 0
             if cut:
                 yield b"".join([*parts, memoryview(data)[:cut]]), list(sources)
                 parts, sources, size = [data[cut:]], {file: None}, len(data) - cut
             elif size > MAX_TOKEN_BYTES:
-                raise ValueError(
-                    f"{file} runs for over {MAX_TOKEN_BYTES >> 20} MiB without a space or a "
-                    "line end: a corpus is text with spaces between its tokens"
-                )
+                raise no_spaces(str(file))
             else:
                 parts.append(data)
     yield b"".join([*parts, b"\n"]), list(sources)
 
 
-def _utf8_pieces(file: Path, start: int, stop: int | None, encoding: str) -> Iterator[bytes]:
+def utf8_pieces(span: Span, encoding: str, size: int) -> Iterator[bytes]:
+    """The text, and then a newline. What does not decode is left, or becomes NUL."""
+    file, start, stop = span
     try:
         with xopen(file, "rb", threads=0) as stream:
-            pieces = iter(lambda: stream.read(BLOCK_BYTES), b"")
+            pieces = iter(lambda: stream.read(size), b"")
             if stop is not None:
-                starts = range(stream.seek(start), stop, BLOCK_BYTES)
-                pieces = (stream.read(min(BLOCK_BYTES, stop - at)) for at in starts)
+                starts = range(stream.seek(start), stop, size)
+                pieces = (stream.read(min(size, stop - at)) for at in starts)
             if codecs.lookup(encoding).name == "utf-8":
                 yield from pieces
             else:
@@ -127,12 +133,26 @@ def _utf8_pieces(file: Path, start: int, stop: int | None, encoding: str) -> Ite
     yield b"\n"
 
 
+def no_spaces(name: str) -> ValueError:
+    return ValueError(
+        f"{name} runs for over {MAX_TOKEN_BYTES >> 20} MiB without a space or a line end: "
+        "a corpus is text with spaces between its tokens"
+    )
+
+
 def _not_text(sources: Sequence[Path], encoding: str) -> ValueError:
-    place = " or ".join(map(str, sources))
     for file in filter(Path.is_file, sources):  # a pipe cannot be read again
+        with reading(file) as source:
+            if is_native(source):
+                return ValueError(
+                    f"{file} is a safetensors file, not text: open a saved corpus with Corpus.load"
+                )
         if line := _first_bad_line(file, encoding):
-            place = f"{file}, line {line}"
-            break
+            return not_text(f"{file}, line {line}", encoding)
+    return not_text(" or ".join(map(str, sources)), encoding)
+
+
+def not_text(place: str, encoding: str) -> ValueError:
     return ValueError(
         f"{place} is not {encoding} text. If it is text, name its encoding, such as "
         'encoding="cp1252", encoding="latin-1" or encoding="utf-16"'

@@ -3,15 +3,17 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import repeat
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._core.arrays import Counts, Ids
 from .._core.ids import has_pair
 from .corpus import Corpus
-from .encoding import Key
+from .encoding import Key, Keys
 from .spelling import UnknownKeyError
 
 RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = range(3)  # what a trim rule returns, as in gensim.utils
@@ -32,13 +34,18 @@ class Selection:
     trim_rule: TrimRule | None = None
     by_count: bool = True
 
-    def choose(self, tokens: list[Key], counts: Counts) -> Counts:
+    def choose(
+        self, tokens: Keys, counts: Counts, among: NDArray[np.bool_] | None = None
+    ) -> Counts:
         """Their places, most frequent first. Of two with one count, the first seen comes first."""
         kept = counts >= self.min_count
+        if among is not None:
+            kept &= among
         if rule := self.trim_rule:
-            pairs = zip(tokens, counts.tolist(), strict=True)
-            verdicts = np.array([rule(*pair, self.min_count) or RULE_DEFAULT for pair in pairs])
-            kept = (kept | (verdicts == RULE_KEEP)) & (verdicts != RULE_DISCARD)
+            for i in range(len(tokens)) if among is None else np.flatnonzero(among).data:
+                verdict = rule(tokens[i], counts.item(i), self.min_count)
+                if verdict in (RULE_KEEP, RULE_DISCARD):
+                    kept[i] = verdict == RULE_KEEP
         places = np.flatnonzero(kept)
         places = places[np.argsort(-counts[places], kind="stable")[: self.max_size]]
         return places if self.by_count else np.sort(places)
@@ -54,11 +61,11 @@ class Vocabulary:
 
     @classmethod
     def from_corpus(cls, corpus: Corpus, selection: Selection) -> Self:
-        return cls.from_counts(corpus.tokens, corpus.counts, selection, corpus)
+        return cls.from_counts(corpus.distinct, corpus.counts, selection, corpus)
 
     @classmethod
     def from_counts(
-        cls, tokens: list[Key], counts: Counts, selection: Selection, corpus: Corpus | None = None
+        cls, tokens: Keys, counts: Counts, selection: Selection, corpus: Corpus | None = None
     ) -> Self:
         if not counts.any():
             raise ValueError("the corpus is empty: it has 0 sentences with a token in them")
@@ -76,21 +83,20 @@ class Vocabulary:
             rows[ids] = np.arange(len(ids))
         return vocab
 
-    def extended(self, tokens: list[Key], counts: Counts, selection: Selection) -> "Vocabulary":
+    def extended(self, tokens: Keys, counts: Counts, selection: Selection) -> "Vocabulary":
         """These keys with the counts added to theirs, then the new ones while there is room."""
         rows = self._rows_of(tokens)
         totals = self.counts.copy()
         totals[rows[rows >= 0]] += counts[rows >= 0]
-        new = np.flatnonzero(rows < 0)
         if selection.max_size is not None:
             selection = replace(selection, max_size=max(selection.max_size - len(self), 0))
-        new = new[selection.choose([tokens[i] for i in new.tolist()], counts[new])]
+        new = selection.choose(tokens, counts, rows < 0)
         keys = self.keys + [tokens[i] for i in new.tolist()]
         return Vocabulary(keys, np.concatenate([totals, counts[new]]))
 
-    def _rows_of(self, tokens: list[Key]) -> Ids:
+    def _rows_of(self, tokens: Keys) -> Ids:
         row_of = self.key_to_index.get
-        return np.array([row_of(token, -1) for token in tokens], np.int32)
+        return np.fromiter(map(row_of, tokens, repeat(-1)), np.int32, len(tokens))
 
     @cached_property
     def key_to_index(self) -> dict[Key, int]:
@@ -99,7 +105,7 @@ class Vocabulary:
     def rows(self, corpus: Corpus) -> Ids:
         """The row of each of `corpus.tokens`, or -1. Raises if there is no pair to learn from."""
         if corpus not in self._rows:
-            self._rows[corpus] = self._rows_of(corpus.tokens)
+            self._rows[corpus] = self._rows_of(corpus.distinct)
         rows = self._rows[corpus]
         if not has_pair(corpus.ids, rows):
             raise NoPairsError(
@@ -145,6 +151,6 @@ def _split_advice(corpus: Corpus | None) -> str:
     if not corpus or corpus.total_words > len(corpus):
         return ""
     return (
-        f". Every sentence is a single token, such as {str(corpus.tokens[0])[:40]!r}: "
+        f". Every sentence is a single token, such as {str(corpus.distinct[0])[:40]!r}: "
         "split each at its spaces, with sentence.split()"
     )

@@ -2,16 +2,19 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, ExitStack, closing
 from itertools import pairwise, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._core import paging
 from ..._core.arrays import Counts, Ids
 from ..._core.threads import in_order
 from .storage import Budget, Joined, Store, Stored
+
+FOLD = 4  # runs are added up once they take this many times the room of the last sum
 
 Entries = tuple[Ids, Ids, NDArray[np.float64]]  # rows, columns and values
 
@@ -83,6 +86,8 @@ def split(
         part = slice(int(starts[first]), int(starts[stop]))
         own = starts[first : stop + 1].astype(np.int64) - part.start
         yield Band(first, own, columns[part].astype(np.int32), values[part].astype(np.float64))
+        for array in (columns, values):
+            paging.release(array, part.start, part.stop)
 
 
 def join(bands: Sequence[Band]) -> tuple[Counts, Joined, Joined]:
@@ -106,14 +111,30 @@ def add_up(runs: Iterable[Iterable[Band]], size: int, scale: float, budget: Budg
         starts, columns, values = parts[0].arrays()
         return csr_array((values, columns, starts), (len(starts) - 1, size))
 
-    def merged(parts: Sequence[Band]) -> Band:
-        matrix = total(parts)
-        starts, columns = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32)
-        return Band(parts[0].first, starts, columns, matrix.data / scale)
+    def merged(
+        kept: list[list[Band]], divisor: float | None
+    ) -> AbstractContextManager[Iterator[Band]]:
+        def band(parts: Sequence[Band]) -> Band:
+            matrix = total(parts)
+            starts, columns = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32)
+            values = matrix.data / divisor if divisor else matrix.data
+            return Band(parts[0].first, starts, columns, values)
 
-    with closing(Store(budget.share, budget.temp_dir)) as store:
-        kept = [[band.kept_in(store) for band in run] for run in runs]
-        with closing(in_order(merged, zip(*kept, strict=True), budget.workers)) as bands:
+        return closing(in_order(band, zip(*kept, strict=True), budget.workers))
+
+    with ExitStack() as stack:
+        store = stack.enter_context(closing(Store(budget.share, budget.temp_dir)))
+        kept: list[list[Band]] = []
+        most = FOLD * budget.share
+        for run in runs:
+            # Without this the file would grow with the corpus, where the matrix hardly does.
+            if store.size > most and len(kept) >= FOLD:
+                with closing(store), merged(kept, None) as bands:
+                    store = stack.enter_context(closing(Store(budget.share, budget.temp_dir)))
+                    kept = [[band.kept_in(store) for band in bands]]
+                most = FOLD * max(store.size, budget.share)
+            kept.append([band.kept_in(store) for band in run])
+        with merged(kept, scale) as bands:
             return keep(bands, budget)
 
 

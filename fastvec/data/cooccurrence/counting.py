@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 
 import numpy as np
 
-from ..._core import pairs
+from ..._core import paging, pairs
 from ..._core.arrays import Counts
 from ..._core.threads import in_order
 from ..corpus import Corpus
@@ -51,9 +51,8 @@ def count(
     occurrences[rows[rows >= 0]] = corpus.counts[rows >= 0]
     window = min(window, corpus.longest_sentence)
     weights, scale = fixed_point_weights(window, by_distance, int(occurrences.max()))
-    length = min(
-        budget.share // INDEX_BYTES_PER_TOKEN, MAX_SEGMENT_TOKENS, MAX_SEGMENT_VISITS // window
-    )
+    token_bytes = INDEX_BYTES_PER_TOKEN + ids.itemsize * paging.is_mapped(ids)
+    length = min(budget.share // token_bytes, MAX_SEGMENT_TOKENS, MAX_SEGMENT_VISITS // window)
     # A band is bounded both in the pairs that it can hold and in the time that it takes.
     visits = occurrences * (window * (1.0 + symmetric))
     most_pairs = np.minimum(visits, np.arange(1, size + 1) if symmetric else size)
@@ -62,6 +61,7 @@ def count(
 
     def segment(start: int, divisor: float | None) -> Generator[Band, None, None]:
         index = pairs.index_segment(ids, start, min(start + length, len(ids)), rows, size, window)
+        paging.release(ids, start, start + length)
         own = threading.local()
 
         def band(span: tuple[int, int]) -> Band:

@@ -41,7 +41,7 @@ class Cooccurrence:
         distance_weighting: a pair at distance d adds 1/d. If False, it adds 1.
         min_count: tokens that occur less often are left out.
         max_final_vocab: keep only this many of the most frequent tokens.
-        memory: bytes for the counts and their making, beside the corpus. The rest goes to a
+        memory: bytes for the corpus's ids, the counts and their making. The rest goes to a
             temporary file. The default is half of the free memory.
         temp_dir: the folder for that file. The default is the system's.
         preprocess, encoding, workers: see `Corpus`.
@@ -80,7 +80,14 @@ class Cooccurrence:
             max_final_vocab = checks.whole("max_final_vocab", max_final_vocab, 1)
         budget = Budget(memory, temp_dir, workers)
         if not (isinstance(corpus, Corpus) and preprocess in (None, corpus.preprocess)):
-            corpus = Corpus(corpus, preprocess=preprocess, encoding=encoding, workers=workers)
+            corpus = Corpus(
+                corpus,
+                preprocess=preprocess,
+                encoding=encoding,
+                workers=workers,
+                memory=memory,
+                temp_dir=temp_dir,
+            )
         vocab = Vocabulary.from_corpus(corpus, Selection(min_count, max_final_vocab))
         self._hold(
             vocab,

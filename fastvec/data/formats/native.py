@@ -15,13 +15,14 @@ from typing import Any, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._core import paging
 from ..._core.machine import require_memory
 from .files import File, Source, TruncatedError, writing
 from .identify import is_native, refuse_other_files
 
 VERSION = 1
 MAX_HEADER_BYTES = 100_000_000  # safetensors' own limit
-PIECE_BYTES = 16 << 20
+PIECE_BYTES = 2 << 20
 DTYPES = {"BOOL": np.dtype(bool)} | {
     f"{kind.upper()}{8 * size}": np.dtype(f"<{kind}{size}")
     for kind, sizes in {"f": (2, 4, 8), "i": (1, 2, 4, 8), "u": (1, 2, 4, 8)}.items()
@@ -91,6 +92,7 @@ def save(file: File, contents: Contents) -> None:
             step = max(1, PIECE_BYTES // max(1, array[:1].nbytes))
             for row in range(0, len(array), step):
                 stream.write(array[row : row + step].ravel().view(np.uint8).data)
+                paging.release(array, row, row + step)
 
 
 def load(
@@ -99,8 +101,13 @@ def load(
     mmap: str | None = None,
     wanted: Callable[[str], bool] = lambda name: True,
     first_rows: Mapping[str, int] | None = None,
+    sinks: Mapping[str, Callable[[Iterator[Array]], Array]] | None = None,
 ) -> Contents:
-    """Reads, or maps, the `wanted` arrays and lists; of some arrays, only the `first_rows`."""
+    """Reads, or maps, the `wanted` arrays and lists; of some arrays, only the `first_rows`.
+
+    An int32 array that has a sink, and is not mapped, is what the sink makes of its pieces.
+    """
+    sinks = sinks or {}
     if mmap is not None and mmap not in ACCESS:
         raise ValueError(f'mmap={mmap!r}: give "r" (read-only), "c" (copy on write) or None')
     header, offset = _read_header(source)
@@ -127,15 +134,16 @@ def load(
         if shape and first_rows and name in first_rows:
             shape[0] = min(shape[0], first_rows[name])
         kept[name] = math.prod(shape) * dtype.itemsize if wanted(name) else 0
-    if not mmap and sum(kept.values()) > PIECE_BYTES:
-        require_memory(sum(kept.values()), source.name, 'open the plain file with mmap="r"')
+    if not mmap and (held := sum(kept[name] for name in kept.keys() - sinks)) > PIECE_BYTES:
+        require_memory(held, source.name, 'open the plain file with mmap="r"')
     mapped = maps.mmap(source.stream.fileno(), 0, access=ACCESS[mmap]) if mmap else None
     arrays = {}
     for name, dtype, shape, size in entries:
-        if mapped is None:
-            data = np.empty(kept[name], np.uint8)
-            if not source.read_into(data.data):
-                raise _cut_short(source)
+        if mapped is None and name in sinks and dtype == np.int32:
+            starts = range(0, size, PIECE_BYTES)
+            data = sinks[name](_read(source, min(PIECE_BYTES, size - at)) for at in starts)
+        elif mapped is None:
+            data = _read(source, kept[name])
             source.skip(size - kept[name])
         else:
             data = np.frombuffer(mapped, np.uint8, kept[name], offset)
@@ -184,6 +192,13 @@ def _from_json(text: str) -> list[Any]:
     return list(json.loads(text))
 
 
+def _read(source: Source, size: int) -> Array:
+    data = np.empty(size, np.uint8)
+    if not source.read_into(data.data):
+        raise _cut_short(source)
+    return data
+
+
 def _cut_short(source: Source, detail: str = "") -> TruncatedError:
     return TruncatedError(f"{source.name} is cut short{detail}. Fetch or save it again")
 
@@ -193,7 +208,7 @@ def _read_header(source: Source) -> tuple[dict[str, Any], int]:
         refuse_other_files(source)
         raise ValueError(
             f"{source.name} was not written by fastvec's save(). "
-            "If it holds vectors, use KeyedVectors.load"
+            "If it holds vectors, use KeyedVectors.load, and if it is text, Corpus(path)"
         )
     size = int.from_bytes(source.read(8), "little")
     text = source.read(min(size, MAX_HEADER_BYTES))

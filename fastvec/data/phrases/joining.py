@@ -2,15 +2,17 @@
 
 import os
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, ClassVar
 
-from ..._core.phrases import PhraseTable, Rule
+from ..._core.phrases import CorpusJoiner, PhraseTable, Rule, join_sentence
 from ..corpus import Corpus, Encodable, Source
 from ..formats import native
 from ..formats.files import File, reading
 from ..objects import as_list
+from ..storage import Budget, collect
 from . import settings
 from .settings import Scorer
 
@@ -64,14 +66,14 @@ class Joiner(ABC):
         if type(text) is list and (not text or type(text[0]) is str):
             return self._join_sentence(text)
         if isinstance(text, str | os.PathLike | Corpus):
-            return self._join_corpus(text)[0]
+            return self._join_corpus(as_corpus(text))
         if isinstance(text, Encodable):
             return PhrasedSentences(self, text)
         items = iter(text)
         for first in items:
             rest = chain([first], items)
             if isinstance(first, os.PathLike):
-                return self._join_corpus(list(rest))[0]
+                return self._join_corpus(Corpus(list(rest)))
             if isinstance(first, str | bytes) or not isinstance(first, Iterable):
                 return self._join_sentence(list(rest))
             return PhrasedSentences(self, rest if items is text else text)
@@ -85,8 +87,9 @@ class Joiner(ABC):
 
     def find_phrases(self, sentences: Source) -> dict[str, float]:
         """The phrases that joining finds in these sentences, with their scores."""
-        found = self._join_corpus(sentences)[1]
-        return {phrase: self._score(phrase, score) for phrase, score in found.items()}
+        joiner = self._corpus_joiner(as_corpus(sentences))
+        deque(joiner, 0)
+        return {phrase: self._score(phrase, score) for phrase, score in joiner.found.items()}
 
     def save(self, fname: File) -> None:
         """Writes the native file, whole or not at all. Of a scoring function it holds the name."""
@@ -129,15 +132,16 @@ class Joiner(ABC):
         self, tokens: list[Any], scores: dict[int, float] | None = None
     ) -> list[str]:
         table, rule = self._lookup()
-        return table.join_sentence(tokens, self.connector_words, rule, scores)
+        return join_sentence(table, tokens, self.connector_words, rule, scores)
 
-    def _join_corpus(self, source: Source) -> tuple[Corpus, dict[str, float]]:
-        corpus = as_corpus(source)
+    def _corpus_joiner(self, corpus: Corpus) -> CorpusJoiner:
         table, rule = self._lookup()
-        tokens, ids, found = table.join_corpus(
-            corpus.tokens, corpus.ids, self.connector_words, rule
-        )
-        return Corpus.from_ids(tokens, ids, corpus.preprocess), found
+        return CorpusJoiner(table, corpus.distinct, corpus.ids, self.connector_words, rule)
+
+    def _join_corpus(self, corpus: Corpus) -> Corpus:
+        joiner = self._corpus_joiner(corpus)
+        ids = collect(joiner, corpus.budget)
+        return Corpus.from_ids(joiner.tokens, ids, corpus.preprocess, corpus.budget)
 
 
 class PhrasedSentences(Encodable):
@@ -157,9 +161,13 @@ class PhrasedSentences(Encodable):
     def __getitem__(self, place: Any) -> Any:
         return self.obj[self.corpus[place]]
 
-    def encoded(self) -> Corpus:
-        return self.obj._join_corpus(self.corpus)[0]
+    def encoded(self, budget: Budget) -> Corpus:
+        return self.obj._join_corpus(as_corpus(self.corpus, budget))
 
 
-def as_corpus(source: Source) -> Corpus:
-    return source if isinstance(source, Corpus) else Corpus(source)
+def as_corpus(source: Source, budget: Budget | None = None) -> Corpus:
+    if isinstance(source, Corpus):
+        return source
+    if budget is None:
+        return Corpus(source)
+    return Corpus(source, memory=budget.memory, temp_dir=budget.temp_dir, workers=budget.workers)

@@ -101,7 +101,7 @@ class Phrases(Joiner, saved_as="phrases"):
     def add_vocab(self, sentences: Source) -> None:
         """Adds the counts of more sentences. If they cannot be read, nothing changes."""
         corpus = as_corpus(sentences)
-        self._table.count(corpus.tokens, corpus.ids, self.connector_words)
+        self._table.count(corpus.distinct, corpus.ids, self.connector_words)
         self.corpus_word_count += corpus.total_words
         if self._table.entries > self.max_vocab_size:
             self._table = self._table.most_frequent(int(self.max_vocab_size))
