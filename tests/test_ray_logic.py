@@ -15,8 +15,18 @@ import pytest
 from corpora import topic_accuracy, topic_sentences, write
 from in_process import InProcess
 
-from fastvec import Callback, Corpus, DivergenceError, FastText, Model, Word2Vec
+from fastvec import (
+    Callback,
+    Cooccurrence,
+    Corpus,
+    DivergenceError,
+    FastText,
+    GloVe,
+    Model,
+    Word2Vec,
+)
 from fastvec._core import changes
+from fastvec.data import shares, storage
 from fastvec.distributed import NodeLostError, exchange, files, placing
 from fastvec.distributed.job import threads
 from fastvec.distributed.prediction import round_edges
@@ -34,7 +44,7 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr(glove_blocks, "PAIRS_PER_BLOCK", 200)
 
 
-@pytest.fixture(params=[m for m in METHODS if m != "glove"])
+@pytest.fixture(params=METHODS)
 def make(request):
     return partial(Model, method=request.param, vector_size=16, workers=1, epochs=3)
 
@@ -53,6 +63,21 @@ def failing(method, times, error=NodeLostError):
             raise error("gone")
 
     return on_call
+
+
+def starts(calls):
+    """Of an epoch on a node."""
+    return sum(name.endswith(".start") for name in calls)
+
+
+def interrupt(model, chunks, monkeypatch):
+    """Trains on this machine, and stops inside the first epoch."""
+    keys, stop = pool.epoch_keys, failing("", [chunks], KeyboardInterrupt)
+    with monkeypatch.context() as patch:
+        patch.setattr(pool, "epoch_keys", lambda *args: stop("") or keys(*args))
+        with pytest.raises(KeyboardInterrupt):
+            model.train()
+    assert model._schedule.position > 0
 
 
 class StopAfter(Callback):
@@ -101,8 +126,8 @@ def test_a_merge_ends_where_taking_turns_would(rng, work):
 
 
 def test_frequent_rows_go_often_and_all_go_at_the_end():
-    loads = exchange.DUE_WORK * np.array([5, 0.5, 0.01, 0])
-    copy = exchange.Copy(np.zeros((4, 2), np.float32), 2, loads)
+    loads = np.array([5, 0.5, 0.01, 0])
+    copy = exchange.Copy(np.zeros((4, 2), np.float32), 2, loads, 1)
     due = [copy.due(clock, clock == 5)[0].tolist() for clock in range(1, 6)]
     assert due == [[0], [0, 1], [0], [0, 1], [0, 1, 2, 3]]
 
@@ -186,7 +211,7 @@ def test_every_source_trains_each_token_once_on_every_node(make, topics, file, t
     ] * 6
     assert model.history[-1].loss < model.history[0].loss
     assert all(epoch.seconds > 0 for epoch in model.history)
-    assert calls.count("work.start") == 3 * 6
+    assert starts(calls) == 3 * 6
 
 
 @pytest.mark.parametrize(
@@ -210,8 +235,8 @@ def test_every_objective_learns_as_on_one_machine(model, topics, settings):
 
 
 def test_nodes_whose_shares_have_no_word_in_common(make):
-    sentences = sorted(topic_sentences(purity=1))
-    assert topic_accuracy(make(sentences, engine=cluster(5), epochs=6).wv) == 1
+    make = partial(make, sorted(topic_sentences(purity=1)), epochs=6)
+    assert topic_accuracy(make(engine=cluster(5)).wv) >= topic_accuracy(make().wv)
 
 
 def test_a_tiny_corpus_with_empty_shares(make, tmp_path):
@@ -256,7 +281,7 @@ def test_the_vocabulary_grows_from_more_files(make, file, tmp_path):
 
 def test_deterministic_threads_give_the_same_bytes_after_a_lost_node(file):
     make = partial(Word2Vec, [file] * 9, vector_size=8, epochs=2, workers=2, deterministic=True)
-    lossy = cluster(2, on_call=failing("work.finish", [2]))
+    lossy = cluster(2, on_call=failing("finish", [2]))
     assert np.array_equal(make(engine=lossy).wv.vectors, make(engine=cluster(2)).wv.vectors)
     assert len(lossy.teams) == 2
 
@@ -272,7 +297,7 @@ def test_workers_are_per_node_and_default_to_each_node_s_cores(file, tmp_path):
 
 
 def test_divergence_on_a_node_reaches_the_caller(make, file):
-    model = make(file, engine=cluster(2, on_call=failing("work.finish", [0], DivergenceError)))
+    model = make(file, engine=cluster(2, on_call=failing("finish", [0], DivergenceError)))
     with pytest.raises(DivergenceError):
         model.train()
     assert "diverged" in repr(model)
@@ -291,6 +316,62 @@ def test_two_models_train_on_one_corpus_at_once(file):
     assert np.array_equal(first.train(callbacks=[TrainOther()]).wv.vectors, second.wv.vectors)
 
 
+# GloVe
+
+
+@pytest.fixture(scope="module")
+def zipf(tmp_path_factory):
+    rng = np.random.default_rng(0)
+    sentences = [[f"w{k % 300}" for k in rng.zipf(1.2, n % 30)] for n in range(1500)]
+    return write(tmp_path_factory.mktemp("cluster") / "zipf.txt", sentences)
+
+
+def assert_same_glove(source, nodes, **settings):
+    make = partial(GloVe, source, vector_size=8, epochs=2, **settings)
+    here, there = make(workers=1).train(), make(workers=2, engine=cluster(nodes)).train()
+    for name, matrix in here._matrices().items():
+        assert np.array_equal(there._matrices()[name], matrix)
+    assert np.array_equal(there.wv.vectors, here.wv.vectors)
+    assert [e.words for e in there.history] == [e.words for e in here.history]
+    assert there.history[-1].loss == pytest.approx(here.history[-1].loss)
+
+
+@pytest.mark.parametrize("nodes", [1, 2, 5, 17])
+@pytest.mark.parametrize("source", [str, Corpus, Cooccurrence])
+def test_glove_gives_the_bytes_of_one_machine(zipf, source, nodes):
+    assert_same_glove(source(zipf), nodes)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"symmetric": False}, {"window": None}, {"min_count": 40, "window": 25}], ids=str
+)
+def test_glove_s_settings_count_as_on_one_machine(zipf, settings):
+    assert_same_glove(zipf, 3, **settings)
+
+
+@pytest.mark.parametrize("source", [str, Corpus])
+def test_glove_s_nodes_keep_to_a_budget(zipf, source, monkeypatch, tmp_path):
+    monkeypatch.setattr(storage, "MIN_MEMORY", 1)
+    assert_same_glove(source(zipf), 3, memory=1e5)
+    with pytest.raises(OSError, match="temp_dir="):
+        GloVe(source(zipf), memory=1e5, temp_dir=tmp_path / "missing", engine=cluster(3)).train()
+
+
+def test_a_line_longer_than_a_share_loses_no_pair(zipf, tmp_path, monkeypatch):
+    monkeypatch.setattr(shares, "LONG_LINE", 64)
+    (tmp_path / "a").write_text(zipf.read_text().replace("\n", " ", 1200))
+    assert_same_glove(tmp_path, 4)
+
+
+def test_glove_gives_the_same_bytes_after_ctrl_c_here_and_a_lost_node_there(zipf, monkeypatch):
+    make = partial(GloVe, zipf, vector_size=8, epochs=3)
+    model = make()
+    interrupt(model, 30, monkeypatch)
+    model.engine = cluster(4, on_call=failing("trainer.train", [9, 60]))
+    assert np.array_equal(model.train().wv.vectors, make().wv.vectors)
+    assert [len(team) for team in model.engine.teams] == [4, 3, 2]
+
+
 # Stopping and going on
 
 
@@ -307,12 +388,7 @@ def test_a_checkpoint_goes_on_with_the_engine_or_without(make, file, tmp_path):
 
 
 def test_the_cluster_finishes_an_epoch_that_one_machine_began(make, file, monkeypatch):
-    model, keys, stop = make(file), pool.epoch_keys, failing("", [1], KeyboardInterrupt)
-    with monkeypatch.context() as patch:
-        patch.setattr(pool, "epoch_keys", lambda *args: stop("") or keys(*args))
-        with pytest.raises(KeyboardInterrupt):
-            model.train()
-    assert model._schedule.position > 0
+    interrupt(model := make(file), 1, monkeypatch)
     model.engine = cluster(3)
     assert len({epoch.words for epoch in model.train().history}) == 1
 
@@ -327,7 +403,7 @@ def test_the_engine_can_be_taken_away_and_is_never_saved(make, file, tmp_path):
 
 
 def test_ctrl_c_goes_back_to_the_start_of_the_epoch(make, file):
-    model = make(file, engine=cluster(2, on_call=failing("work.finish", [2], KeyboardInterrupt)))
+    model = make(file, engine=cluster(2, on_call=failing("finish", [2], KeyboardInterrupt)))
     with pytest.raises(KeyboardInterrupt):
         model.train()
     assert (len(model.history), model._schedule.position, model._schedule.current.words) == (
@@ -348,11 +424,21 @@ def test_a_lost_node_costs_at_most_the_epoch(make, file, caplog, lost_in):
     assert "node was lost" in caplog.text
     assert (len(model.history), topic_accuracy(model.wv)) == (6, 1)
     assert len({epoch.words for epoch in model.history}) == 1
-    assert calls.count("work.start") <= 2 * 3 + 5 * 2
+    assert starts(calls) <= 2 * 3 + 5 * 2
+
+
+def test_a_new_team_starts_from_the_last_epoch_with_frozen_rows_too(make, file):
+    results = []
+    for lost in ([], [2]):
+        model = make(engine=cluster(2, on_call=failing("finish", lost)), deterministic=True)
+        model.build_vocab(file)
+        model.wv.vectors_lockf = np.array([0] * 10 + [1] * 90, np.float32)
+        results.append(model.train().wv.vectors)
+    assert np.array_equal(*results)
 
 
 def test_a_cluster_that_keeps_failing_leaves_a_whole_checkpoint(make, file, tmp_path):
-    model = make(file, engine=cluster(2, on_call=failing("work.finish", range(2, 99))))
+    model = make(file, engine=cluster(2, on_call=failing("finish", range(2, 99))))
     with pytest.raises(NodeLostError, match=r"4 times.*gone"):
         model.train(checkpoint=tmp_path / "checkpoint")
     loaded = Model.load(tmp_path / "checkpoint", corpus=file)
@@ -365,7 +451,7 @@ def test_a_cluster_that_keeps_failing_leaves_a_whole_checkpoint(make, file, tmp_
 
 def test_files_that_change_before_they_are_read_again_are_refused(make, topics, tmp_path):
     path = write(tmp_path / "a", topics)
-    model = make(path, engine=cluster(2, on_call=failing("work.finish", [0])))
+    model = make(path, engine=cluster(2, on_call=failing("finish", [0])))
     write(path, topics[:-2] + topics[:-3:-1])
     with pytest.raises(ValueError, match="has changed"):
         model.train()

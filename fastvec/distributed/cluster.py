@@ -11,11 +11,13 @@ from typing import Any
 from .._core.arrays import Ids
 from ..data import text
 from ..data.corpus import Source, _as_paths, _list_if_paths
+from ..models.glove import GloVe
 from ..models.word2vec import Word2Vec
 from ..training.core import ModelCore
 from ..training.engine import Engine, Run, Text, Threads
 from ..training.schedule import Schedule
 from .files import SharedFiles
+from .glove import GloVeJob
 from .job import Job, threads
 from .prediction import PredictionJob
 from .team import Crew, NodeLostError, Team
@@ -46,8 +48,11 @@ class Cluster(Engine):
         return corpus
 
     def start(self, model: ModelCore, corpus: Any, rows: Ids) -> Run:
-        if isinstance(model, Word2Vec):
-            job = partial(PredictionJob, model, corpus, rows, self.exchanges)
+        job: Job
+        if isinstance(model, GloVe):
+            job = GloVeJob(model, corpus, rows)
+        elif isinstance(model, Word2Vec):
+            job = PredictionJob(model, corpus, rows, self.exchanges)
         else:
             raise TypeError(f"a {type(model).__name__} cannot train on a cluster")
         return ClusterRun(job, corpus if isinstance(corpus, SharedFiles) else self.crew(model))
@@ -59,33 +64,37 @@ class ClusterRun(Run):
     The nodes that hold files outlive the run. Any others are hired for it alone.
     """
 
-    def __init__(self, make_job: Callable[[Team], Job], nodes: SharedFiles | Crew) -> None:
-        self.make_job, self.nodes = make_job, nodes
+    def __init__(self, job: Job, nodes: SharedFiles | Crew) -> None:
+        self.job, self.nodes = job, nodes
         self.team: Team | None = None
         if isinstance(nodes, SharedFiles):
             nodes.is_training = True
 
     def prepare(self) -> None:
-        self.is_prepared = False
-        self.nodes.surviving(self._prepared_job)
+        self.is_taken_up = self.is_sent = False
+        self.nodes.surviving(self._bring_up_to_date)
+        self.size, self.unit = self.job.size, self.job.unit
 
-    def _prepared_job(self, team: Team) -> Job:
+    def _bring_up_to_date(self, team: Team) -> None:
         if team is not self.team:
-            self.team, self.is_prepared = team, False
-            self.job = self.make_job(team)
-        if not self.is_prepared:
-            self.job.prepare()
-            self.size, self.unit, self.is_prepared = self.job.size, self.job.unit, True
-        return self.job
+            self.team, self.is_sent = team, False
+            self.job.place(team)
+        if not self.is_taken_up:
+            self.job.take_up()
+            self.is_taken_up = True
+        if not self.is_sent:
+            self.job.send()
+            self.is_sent = True
 
     def run_epoch(self, schedule: Schedule, poll: Callable[[], None]) -> None:
         position, so_far, began = schedule.position, schedule.current, time.perf_counter()
 
         def attempt(team: Team) -> None:
-            job, schedule.current = self._prepared_job(team), replace(so_far)
+            self._bring_up_to_date(team)
             try:
+                schedule.current = replace(so_far)
                 poll()
-                job.run_epoch(schedule, poll)
+                self.job.run_epoch(schedule, poll)
             except BaseException:
                 schedule.position, schedule.current = position, so_far
                 raise

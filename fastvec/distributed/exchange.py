@@ -16,7 +16,7 @@ changes, so a word that only one node has seen is not damped.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +25,6 @@ from .._core import changes
 from .._core.arrays import Floats, Ids
 
 SLOPE = 0.3  # the sigmoid's is at most 1/4. At 0.1 the frequent rows of 8 nodes oscillate
-DUE_WORK = 10.0  # about 7 occurrences of a word at the default settings
 AXES = 8  # the steepest directions are treated alone, and the next stands for the rest
 REST = 0.6  # most directions are flatter than that one
 ITERATIONS = 3
@@ -47,11 +46,6 @@ class Curvature(NamedTuple):
         return cls(basis @ turn, np.append(values, REST * values[0]))
 
 
-def part(array: NDArray[Any], node: int, nodes: int) -> NDArray[Any]:
-    """The rows that are dealt to a node."""
-    return array[len(array) * node // nodes : len(array) * (node + 1) // nodes]
-
-
 def merged(parts: Sequence[Floats], work: NDArray[np.float64], curvature: Curvature) -> Floats:
     """One change to each row, from each node's."""
     total, lengths = np.zeros(parts[0].shape, np.float32), np.zeros((len(parts[0]), 2))
@@ -70,9 +64,11 @@ class Copy:
     """A node's copy of one matrix. `agreed` is the same on every node, bit for bit, and `matrix`
     is that plus the node's own changes that have not been merged yet."""
 
-    def __init__(self, matrix: Floats, dim: int, loads: NDArray[np.float64]) -> None:
+    def __init__(
+        self, matrix: Floats, dim: int, loads: NDArray[np.float64], due_work: float
+    ) -> None:
         self.matrix, self.agreed, self.loads = matrix, matrix[:, :dim].copy(), loads
-        self.sent_at = np.zeros(len(loads))
+        self.due_work, self.sent_at = due_work, np.zeros(len(loads))
 
     def due(self, clock: float, everything: bool) -> tuple[Ids, NDArray[np.float64]]:
         """The rows to send now, and their work. `clock` is the epoch's summed learning rate.
@@ -80,7 +76,7 @@ class Copy:
         Every node must find the same rows, so this takes only operations that round one way.
         """
         work = self.loads * (clock - self.sent_at)
-        rows = np.flatnonzero((work >= DUE_WORK) | everything).astype(np.int32)
+        rows = np.flatnonzero((work >= self.due_work) | everything).astype(np.int32)
         self.sent_at[rows] = 0 if everything else clock
         return rows, work[rows]
 

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.arrays import Ids
+from .._core.tokens import TokenTable
 from ..data.corpus import Corpus
-from ..data.encoding import Key
 from ..data.vocabulary import NoPairsError, Vocabulary
 from ..training.engine import Engine, RemoteCorpus
 from ..training.fingerprints import same
@@ -26,7 +26,7 @@ class SharedFiles(RemoteCorpus):
 
     readers: Team
     numbers: list[Ids]
-    """For each share, its tokens' places in `tokens`."""
+    """For each share, its tokens' places in `distinct`."""
     lengths: list[int]
 
     def __init__(
@@ -66,25 +66,31 @@ class SharedFiles(RemoteCorpus):
             team.call(node, "read", self.files, (node, len(team)), self.options | {"workers": n})
             for node, n in enumerate(self.threads(team))
         ]
-        index: dict[Key, int] = {}
+        table = TokenTable()
         self.numbers, self.lengths = [], []
         self.counts, self.longest_sentence = np.zeros(0, np.int64), 0
         for future in reading:
             [(tokens, counts, length, longest)] = team.get([future])
-            numbers = np.array([index.setdefault(token, len(index)) for token in tokens], np.int32)
-            self.counts = np.pad(self.counts, (0, len(index) - len(self.counts)))
+            numbers = table.absorb(tokens)
+            self.counts = np.pad(self.counts, (0, len(table.tokens) - len(self.counts)))
             self.counts[numbers] += counts
             self.numbers.append(numbers)
             self.lengths.append(length)
             self.longest_sentence = max(self.longest_sentence, longest)
-        self.tokens, self.length, self.checksum = list(index), sum(self.lengths), 0
+        self.distinct, self.total_words, self.crc = table.tokens, int(self.counts.sum()), 0
         checksums = [team.call(node, "checksum", own) for node, own in enumerate(self.numbers)]
         for checksum, length in zip(team.get(checksums), self.lengths, strict=True):
-            self.checksum = joined_crc(self.checksum, checksum, 4 * length)
+            self.crc = joined_crc(self.crc, checksum, 4 * length)
         self.readers = team
 
+    def __len__(self) -> int:
+        return sum(self.lengths) - self.total_words
+
+    def checksum(self) -> int:
+        return self.crc
+
     def rows(self, vocab: Vocabulary) -> Ids:
-        rows = vocab._rows_of(self.tokens)
+        rows = vocab._rows_of(self.distinct)
         if not any(self.surviving(lambda team: self.ask_shares(team, "has_pair", rows))):
             raise NoPairsError(
                 f"there is nothing to learn from: none of the {len(self):,} sentences holds two "

@@ -1,25 +1,39 @@
-"""The driver's side of one kind of model's training, on one team."""
+"""The driver's side of one kind of model's training."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import Any, TypeVar
+
+from numpy.typing import NDArray
 
 from ..training.core import ModelCore
 from ..training.schedule import Epoch, Report, Schedule
 from .team import Team
 
+Items = TypeVar("Items", range, list[Any], NDArray[Any])
+
 
 class Job(ABC):
-    """As `Run`, but it need not survive a lost node, nor put the schedule back after an error.
-    It writes to the model's matrices only once it holds the result of a whole epoch."""
+    """`ClusterRun` calls these in order, and each again when it is out of date."""
 
     size: int
     unit: str
 
     @abstractmethod
-    def prepare(self) -> None: ...
+    def place(self, team: Team) -> None:
+        """Gives a new team its data."""
 
     @abstractmethod
-    def run_epoch(self, schedule: Schedule, poll: Callable[[], None]) -> None: ...
+    def take_up(self) -> None:
+        """As `Run.prepare`. It is not repeated for a new team, since `wv` may be stale by then."""
+
+    @abstractmethod
+    def send(self) -> None:
+        """Readies the nodes to train the matrices as they now are."""
+
+    @abstractmethod
+    def run_epoch(self, schedule: Schedule, poll: Callable[[], None]) -> None:
+        """It writes to the model's matrices only once it holds the result of the whole epoch."""
 
 
 def threads(model: ModelCore) -> Callable[[Team], list[int]]:
@@ -28,6 +42,11 @@ def threads(model: ModelCore) -> Callable[[Team], list[int]]:
     if workers == model._all_cores and not model.deterministic:
         return lambda team: team.cores
     return lambda team: [workers] * len(team)
+
+
+def dealt(items: Items, node: int, nodes: int) -> Items:
+    """A node's run of the items. There are none for a node past the last."""
+    return items[len(items) * node // nodes : len(items) * (node + 1) // nodes]
 
 
 def as_report(total: Epoch) -> Report:

@@ -2,28 +2,30 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import closing
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .._core import paging
 from .._core.arrays import Counts, Ids
 from .._core.ids import SENTENCE_END, has_pair
+from .._core.tokens import TokenList
 from ..data.corpus import Corpus
-from ..data.encoding import Key
+from ..data.storage import Budget, Folder, Store, Stored, collect
 
-BLOCK_IDS = 1 << 22
-
-
-def renumbered(ids: Ids, numbers: Ids) -> Ids:
-    """numbers[id] for each id. The ends of sentences stay."""
-    return np.append(numbers, np.int32(SENTENCE_END))[ids]
+END = np.array([SENTENCE_END], np.int32)
 
 
-def as_rows(ids: Ids, rows: Ids, size: int) -> Ids:
-    """Each token as its row in a vocabulary of `size` keys, or as `size` if it has none."""
-    return renumbered(ids, np.where(rows < 0, np.int32(size), rows))
+def as_rows(ids: Ids, start: int, stop: int, rows: Ids, size: int) -> Ids:
+    """ids[start:stop], with each token as its row in a vocabulary of `size` keys, or as `size`
+    if it has none."""
+    # An end is -1, so it takes the last entry.
+    found = np.append(np.where(rows < 0, np.int32(size), rows), END)[ids[start:stop]]
+    paging.release(ids, start, stop)
+    return found
 
 
 class Node:
@@ -32,11 +34,10 @@ class Node:
     corpus: Corpus
     """What it trains on: its share, or a run of ids that it has been sent."""
     rows: Ids
-    """The vocabulary row of each of `corpus.tokens`, or -1."""
+    """The vocabulary row of each of `corpus.distinct`, or -1."""
 
     def __init__(self) -> None:
         self.work: Any = None
-        self.received: list[Ids] = []
 
     def call(self, method: str, *args: Any) -> Any:
         return attrgetter(method)(self)(*args)
@@ -45,7 +46,7 @@ class Node:
 
     def read(
         self, files: list[Path], share: tuple[int, int], options: dict[str, Any]
-    ) -> tuple[list[Key], Counts, int, int]:
+    ) -> tuple[TokenList, Counts, int, int]:
         """Returns (the tokens, their counts, the length of the ids, the longest sentence's)."""
         for file in files:
             if not file.exists():
@@ -54,13 +55,13 @@ class Node:
                     "machine sees at the same path, or give Corpus(files) to send it from here"
                 )
         read = self.share = Corpus(files, share=share, **options)
-        return read.tokens, read.counts, len(read.ids), read.longest_sentence
+        return read.distinct, read.counts, len(read.ids), read.longest_sentence
 
     def checksum(self, numbers: Ids) -> int:
         """The CRC-32 of the share, with its tokens numbered as in the whole corpus."""
-        ids, checksum, step = self.share.ids, 0, max(BLOCK_IDS, len(numbers))
-        for start in range(0, len(ids), step):
-            checksum = zlib.crc32(renumbered(ids[start : start + step], numbers).data, checksum)
+        checksum, numbers = 0, np.append(numbers, END)
+        for ids in paging.pieces(self.share.ids):
+            checksum = zlib.crc32(numbers[ids].data, checksum)
         return checksum
 
     def has_pair(self, rows: Ids) -> bool:
@@ -72,17 +73,24 @@ class Node:
         self.corpus, self.rows = self.share, rows
 
     def send_ids(self, start: int, stop: int, size: int) -> Ids:
-        return as_rows(self.corpus.ids[start:stop], self.rows, size)
+        return as_rows(self.corpus.ids, start, stop, self.rows, size)
+
+    def expect_ids(self, memory: float | None, temp_dir: Folder) -> None:
+        self.budget = Budget(memory, temp_dir, 1)
+        self.store = Store(self.budget.ids_room, self.budget.temp_dir, "the corpus's ids")
+        self.received: list[Stored] = []
 
     def receive_ids(self, ids: Ids) -> None:
-        self.received.append(ids.copy())
+        self.received.append(self.store.keep(ids.copy()))
 
     def use_received(self, size: int) -> None:
         """A run that stops inside a sentence gets an end."""
         blocks, self.received = self.received, []
-        is_open = bool(blocks) and blocks[-1][-1] != SENTENCE_END
-        ids = np.concatenate([*blocks, np.full(int(is_open), SENTENCE_END, np.int32)])
-        self.corpus = Corpus.from_ids([*range(size + 1)], ids)
+        if blocks and blocks[-1][-1:] != END:
+            blocks.append(END)
+        with closing(self.store):
+            ids = collect((block[:] for block in blocks), self.budget)
+        self.corpus = Corpus.from_ids([*range(size + 1)], ids, None, self.budget)
         self.rows = np.append(np.arange(size, dtype=np.int32), np.int32(-1))
 
     # The work
@@ -94,8 +102,7 @@ class Node:
     def end(self) -> None:
         """Frees all but the share."""
         self._close_work()
-        self.received = []
-        for name in ("corpus", "rows"):
+        for name in ("corpus", "rows", "received", "store"):
             vars(self).pop(name, None)
 
     def _close_work(self) -> None:

@@ -7,11 +7,11 @@ import numpy as np
 
 from .._core.arrays import Ids
 from ..data.corpus import Corpus
+from ..models.recipe import Recipe
 from ..models.word2vec import Word2Vec
 from ..training.schedule import Schedule
-from .exchange import part
 from .files import SharedFiles
-from .job import Job, threads
+from .job import Job, dealt, threads
 from .placing import place_evenly
 from .prediction_node import Trainer
 from .team import Future, Team
@@ -38,20 +38,20 @@ class PredictionJob(Job):
     unit = "words"
 
     def __init__(
-        self,
-        model: Word2Vec,
-        corpus: Corpus | SharedFiles,
-        rows: Ids,
-        exchanges: int | None,
-        team: Team,
+        self, model: Word2Vec, corpus: Corpus | SharedFiles, rows: Ids, exchanges: int | None
     ) -> None:
-        self.model, self.exchanges, self.team = model, exchanges, team
-        self.edges = place_evenly(team, corpus, rows, len(model.vocab))
+        self.model, self.corpus, self.rows, self.exchanges = model, corpus, rows, exchanges
+        self.recipe: Recipe
+
+    def place(self, team: Team) -> None:
+        self.team, self.edges = team, place_evenly(team, self.model, self.corpus, self.rows)
         self.nodes, self.size = len(self.edges) - 1, self.edges[-1]
 
-    def prepare(self) -> None:
+    def take_up(self) -> None:
+        self.recipe = self.model._recipe(getattr(self, "recipe", None))
+
+    def send(self) -> None:
         team, workers = self.team, threads(self.model)(self.team)[: self.nodes]
-        self.recipe = self.model._recipe()
         recipe = team.put(self.recipe)
         team.get(
             [
@@ -87,4 +87,4 @@ class PredictionJob(Job):
         results = team.get(finishing)
         for name, matrix in self.recipe.matrices.items():
             for node, result in enumerate(results):
-                part(matrix, node, nodes)[:, : result[name].shape[1]] = result[name]
+                dealt(matrix, node, nodes)[:, : result[name].shape[1]] = result[name]

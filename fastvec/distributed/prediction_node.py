@@ -21,11 +21,14 @@ from ..training.schedule import Epoch, Report, Schedule
 from ..training.task import Chunk
 from . import exchange
 from .exchange import Copy, Curvature
-from .job import as_report
+from .job import as_report, dealt
 from .node import Node
 
 INPUTS = ("inputs", "ngrams")  # the matrices that make a hidden vector; the others meet it
 SAMPLED_ROWS = 512
+CBOW_LOAD = 0.5
+DUE_WORK = 2.0
+NGRAM_LOAD = 1.0
 COPIES = 3  # of the model: the one in training, the agreed one, and the changes under way
 
 Loads = dict[str, NDArray[np.float64]]
@@ -70,12 +73,15 @@ class Trainer:
     def close(self) -> None:
         self.closing.close()
 
-    def loads(self) -> Loads:
-        """For each row, the weight of the scores that it takes part in over all nodes' epoch."""
+    def loads(self) -> tuple[Loads, float]:
+        """For each row, the weight of the scores that it takes part in over all nodes' epoch.
+        And the work after which a row is due."""
         task, settings = self.task, self.settings
         loads = {"inputs": task._input_scores()}
+        if not settings.skipgram:
+            loads["inputs"] *= CBOW_LOAD
         if isinstance(task, SubwordTask):
-            loads["ngrams"] = task._by_row(loads["inputs"])
+            loads["ngrams"] = NGRAM_LOAD * task._by_row(loads["inputs"])
         # A sum of n rows curves the loss n^2 times as much as their mean.
         weight = task.contexts ** (1 if settings.skipgram else 0 if settings.mean else 2)
         if "outputs" in self.matrices:
@@ -86,11 +92,15 @@ class Trainer:
         if "nodes" in self.matrices:
             uses = tables.huffman_tree(self.counts)[2] * (task.kept.sum() / self.counts.sum())
             loads["nodes"] = weight * np.pad(uses, (0, len(self.counts) - len(uses)))
-        return {name: load * (self.total / self.length) for name, load in loads.items()}
+        loads = {name: load * (self.total / self.length) for name, load in loads.items()}
+        return loads, DUE_WORK * (task.contexts if settings.skipgram else 1)
 
-    def join(self, loads: Loads) -> None:
+    def join(self, plan: tuple[Loads, float]) -> None:
         """All nodes take one node's loads, since they must agree on which rows are due."""
-        self.copies = {name: Copy(self.matrices[name], self.dim, loads[name]) for name in loads}
+        loads, due = plan
+        self.copies = {
+            name: Copy(self.matrices[name], self.dim, loads[name], due) for name in loads
+        }
         steps = (np.arange(SAMPLED_ROWS) + 0.5) / SAMPLED_ROWS
         self.sampled = {
             name: np.searchsorted(load.cumsum(), steps * load.sum()) for name, load in loads.items()
@@ -156,7 +166,7 @@ class Trainer:
         return {name: self._part(copy.agreed, self.index) for name, copy in self.copies.items()}
 
     def _part(self, array: NDArray[Any], node: int) -> NDArray[Any]:
-        return exchange.part(array, node, self.nodes)
+        return dealt(array, node, self.nodes)
 
     def _settle(self, merged: tuple[dict[str, Floats], ...]) -> None:
         for name, (rows, _, changes, _) in self.sent.items():
@@ -172,6 +182,9 @@ class Trainer:
         if self.words is not None:
             hidden /= self.words.sizes[self.sampled["inputs"], None]
             hidden += (self.composing @ self.matrices["ngrams"])[:, : self.dim]
+        if not self.settings.skipgram:  # a mean of several words is shorter than each
+            centre = hidden.mean(axis=0)
+            hidden = centre + (hidden - centre) / np.float32(self.task.contexts**0.5)
         return hidden, np.concatenate([rows[name] for name in rows if name not in INPUTS])
 
     def _alpha(self, done: float) -> float:

@@ -10,7 +10,7 @@ from .._core import checks
 from .._core.arrays import Counts
 from .._core.machine import require_memory
 from ..data.corpus import Source
-from ..data.encoding import Key
+from ..data.encoding import Key, Keys
 from ..data.vocabulary import Selection, TrimRule, Vocabulary
 from ..vectors.keyed import KeyedVectors
 from ..vectors.table import plain_keys
@@ -55,7 +55,7 @@ class Building(ModelCore):
             corpus = self._read(only(corpus_iterable, corpus_file))
             is_text = isinstance(corpus, Text)
             tokens, counts = (
-                (corpus.tokens, corpus.counts) if is_text else (corpus.keys, corpus.vocab.counts)
+                (corpus.distinct, corpus.counts) if is_text else (corpus.keys, corpus.vocab.counts)
             )
             if update:
                 self._extend(tokens, counts, self._selection(trim_rule))
@@ -155,7 +155,7 @@ class Building(ModelCore):
         self._wv = self._allocate(vocab)
         self.vocab, self.history, self._schedule, self._state = vocab, [], None, State.BUILT
 
-    def _extend(self, tokens: list[Key], counts: Counts, selection: Selection) -> None:
+    def _extend(self, tokens: Keys, counts: Counts, selection: Selection) -> None:
         self._require_vocabulary("updating it")
         self._ensure_trained()
         self._check_keys()
@@ -170,6 +170,6 @@ class Building(ModelCore):
         wv._attribute("count", vocab.counts.dtype)[:] = vocab.counts
         self.vocab, self._schedule, self._state = vocab, None, State.BUILT
 
-    def _note_counts(self, tokens: list[Key], counts: Counts, sentences: int, keep: bool) -> None:
+    def _note_counts(self, tokens: Keys, counts: Counts, sentences: int, keep: bool) -> None:
         self.corpus_count, self.corpus_total_words = sentences, int(counts.sum())
         self.raw_vocab = dict(zip(tokens, counts.tolist(), strict=True)) if keep else {}

@@ -6,8 +6,8 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 from .._core.arrays import Counts, Ids
+from .._core.tokens import TokenList
 from ..data.corpus import Corpus, Source
-from ..data.encoding import Key
 from ..data.preprocess import Preprocess
 from ..data.vocabulary import Vocabulary
 from .pool import Pool
@@ -21,21 +21,17 @@ if TYPE_CHECKING:
 class RemoteCorpus(ABC):
     """A corpus whose ids are on other machines. Its attributes are those of the whole `Corpus`."""
 
-    tokens: list[Key]
+    distinct: TokenList
     counts: Counts
     preprocess: Preprocess
     longest_sentence: int
-    length: int
-    """Of the ids."""
-    checksum: int
-    """The CRC-32 of the ids."""
+    total_words: int
 
-    @property
-    def total_words(self) -> int:
-        return int(self.counts.sum())
+    @abstractmethod
+    def __len__(self) -> int: ...
 
-    def __len__(self) -> int:
-        return self.length - self.total_words
+    @abstractmethod
+    def checksum(self) -> int: ...
 
     @abstractmethod
     def rows(self, vocab: Vocabulary) -> Ids:
@@ -46,6 +42,11 @@ class RemoteCorpus(ABC):
 
 
 Text = Corpus | RemoteCorpus
+
+
+def length_of(corpus: Text) -> int:
+    """Of its ids: the tokens and the sentences' ends."""
+    return corpus.total_words + len(corpus)
 
 
 class Run(ABC):

@@ -1,29 +1,21 @@
 """Tells whether two corpora are the same, wherever they are held."""
 
-import json
-import zlib
-
-import numpy as np
-
 from ..data.cooccurrence import Cooccurrence
 from ..data.corpus import Corpus
-from .engine import RemoteCorpus
+from ..data.encoding import keys_checksum
+from .engine import Text, length_of
 
-Data = Corpus | RemoteCorpus | Cooccurrence
+Data = Text | Cooccurrence
 
 
 def fingerprint(corpus: Data) -> list[int]:
     """Tells whether a schedule's position refers to this corpus. It is part of the format."""
     if isinstance(corpus, Cooccurrence):
-        size, checksum, keys = corpus.nnz, corpus.checksum(), corpus.keys
-    elif isinstance(corpus, RemoteCorpus):
-        size, checksum, keys = corpus.length, corpus.checksum, corpus.tokens
-    else:
-        size, checksum, keys = len(corpus.ids), zlib.crc32(corpus.ids.data), corpus.tokens
-    return [size, checksum, zlib.crc32(json.dumps(keys, separators=(",", ":")).encode())]
+        return [corpus.nnz, corpus.checksum(), keys_checksum(corpus.keys)]
+    return [length_of(corpus), corpus.checksum(), keys_checksum(corpus.distinct)]
 
 
 def same(one: Data, other: Data) -> bool:
     if isinstance(one, Corpus) and isinstance(other, Corpus):
-        return one.tokens == other.tokens and np.array_equal(one.ids, other.ids)
+        return one.same_as(other)
     return fingerprint(one) == fingerprint(other)
