@@ -7,6 +7,7 @@ Every node is a Ray node of its own on this machine, so rows pass between object
 
 import argparse
 import os
+import sys
 import tempfile
 import time
 from collections import Counter
@@ -14,6 +15,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import corpora
 import numpy as np
@@ -21,6 +23,7 @@ import psutil
 import quality
 from harness import CACHE, measure, print_header, print_row, stopwatch
 from namespace import require_loopback_alone
+from threadpoolctl import threadpool_limits
 
 METHODS = ("skipgram", "cbow", "fasttext")
 STORE_BYTES = 600 << 20
@@ -86,7 +89,9 @@ def compare_quality(text: Path, arguments: argparse.Namespace) -> None:
         for nodes in (0, *arguments.nodes):
             scores = measure(train, text, method, nodes, arguments.word_pairs).result["scores"]
             first = first or scores
-            cells = [(f"{own:.3f}", f"{own - one:+.3f}") for own, one in zip(scores, first, strict=True)]
+            cells = [
+                (f"{own:.3f}", f"{own - one:+.3f}") for own, one in zip(scores, first, strict=True)
+            ]
             print_row(method, nodes or "no engine", *cells[0], *cells[1])
 
 
@@ -124,8 +129,60 @@ def compare_speed(text: Path, arguments: argparse.Namespace) -> None:
                 )
 
 
+def traffic(path: Path, method: str, nodes: int, **settings: Any) -> dict[str, float]:
+    """The same nodes as objects in this process, where their calls can be timed one by one."""
+    sys.path.append(str(Path(__file__).parents[1] / "tests"))
+    from in_process import InProcess
+
+    from fastvec import Model
+    from fastvec.distributed.node import Node
+
+    seconds, sent, call = Counter[str](), Counter[str](), Node.call
+
+    def timed(node: Node, name: str, *args: Any) -> Any:
+        start = time.thread_time()  # rounds train on other threads
+        result = call(node, name, *args)
+        seconds[name] += time.thread_time() - start
+        if name == "work.turn":
+            sent["rounds"] += 1
+            sent["bytes"] += sum(array.nbytes for part in result[1:] for array in part.values())
+        return result
+
+    with patch.object(Node, "call", timed), threadpool_limits(1):
+        model = Model(path, method, engine=InProcess(nodes), workers=1, **settings).train()
+    epochs = nodes * len(model.history)
+    return {
+        "rounds": sent["rounds"] / epochs,
+        # A node sends the others their parts of its changes, and its merged part to each of them.
+        "bytes": 2 * sent["bytes"] * (nodes - 1) / nodes / epochs,
+        "turn": seconds["work.turn"] / epochs,
+        "merge": seconds["work.merge"] / epochs,
+        "tokens": model.corpus_total_words,
+    }
+
+
+def compare_traffic(text: Path, arguments: argparse.Namespace) -> None:
+    print_header(
+        *("Model", "Nodes", "Rounds an epoch", "MB that a node sends an epoch"),
+        *("Bytes a token, all nodes", "Taking and applying changes, s", "Merging, s"),
+    )
+    for method in arguments.method or ["skipgram"]:
+        for nodes in arguments.nodes:
+            run = measure(traffic, text, method, nodes).result
+            print_row(
+                *(method, nodes, f"{run['rounds']:.0f}", f"{run['bytes'] / 1e6:.0f}"),
+                f"{run['bytes'] * nodes / run['tokens']:.0f}",
+                *(f"{run['turn']:.2f}", f"{run['merge']:.2f}"),
+            )
+
+
 def main() -> None:
-    tables = {"quality": compare_quality, "glove": compare_glove, "speed": compare_speed}
+    tables = {
+        "quality": compare_quality,
+        "glove": compare_glove,
+        "speed": compare_speed,
+        "traffic": compare_traffic,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="+", choices=tables)
     parser.add_argument("--method", action="append", choices=[*METHODS, "glove"])

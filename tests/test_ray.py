@@ -133,7 +133,8 @@ class TestOnACluster:
         engine = distributed.Ray(address=cluster.address, exchanges=4)
         make = partial(FastText, file, sg=1, preprocess=lambda token: [token[:3]], **SMALL)
         model = make(engine=engine, progress=True).train(callbacks=[Watch()])
-        places = model._corpus.crew.team.places
+        alive = partial(ray._private.state.actors, actor_state_name="ALIVE")
+        places = [actor["Address"]["NodeID"] for actor in alive().values()]
         assert sorted(places) == sorted(node.node_id for node in cluster.worker_nodes)
         assert (len(seen), topic_accuracy(model.wv)) == (4, 1)
         assert "epoch 4/4" in capsys.readouterr().err
@@ -142,7 +143,7 @@ class TestOnACluster:
 
         del model
         gc.collect()
-        eventually(lambda: not ray._private.state.actors(actor_state_name="ALIVE"))
+        eventually(lambda: not alive())
 
     def test_a_node_s_error_is_raised_as_itself(self, cluster, tmp_path):
         (tmp_path / "a").write_bytes(b"a b\n" * 9 + b"caf\xe9\n")

@@ -127,9 +127,19 @@ def test_a_merge_ends_where_taking_turns_would(rng, work):
 
 def test_frequent_rows_go_often_and_all_go_at_the_end():
     loads = np.array([5, 0.5, 0.01, 0])
-    copy = exchange.Copy(np.zeros((4, 2), np.float32), 2, loads, 1)
-    due = [copy.due(clock, clock == 5)[0].tolist() for clock in range(1, 6)]
+    copy = exchange.Copy(np.zeros((4, 2), np.float32), 2, loads)
+    due = [copy.due(clock, 1, clock == 5)[0].tolist() for clock in range(1, 6)]
     assert due == [[0], [0, 1], [0], [0, 1], [0, 1, 2, 3]]
+
+
+def test_the_traffic_stops_growing_with_the_corpus():
+    def rows_sent(tokens):
+        loads = tokens / np.arange(1, 50_001)
+        copy = exchange.Copy(np.zeros((50_000, 1), np.float32), 1, loads)
+        enough = exchange.Plan({"inputs": loads}, 1).enough_work(1)
+        return sum(len(copy.due(clock, enough, clock == 32)[0]) for clock in range(1, 33))
+
+    assert rows_sent(2**8) < rows_sent(2**20) == rows_sent(2**40) < 32 * 50_000 / 4
 
 
 @pytest.mark.parametrize("rounds", [1, 2, 32, 1000])

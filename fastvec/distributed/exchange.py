@@ -25,9 +25,29 @@ from .._core import changes
 from .._core.arrays import Floats, Ids
 
 SLOPE = 0.3  # the sigmoid's is at most 1/4. At 0.1 the frequent rows of 8 nodes oscillate
+DUE_WORK = 2.0  # for each target of a window: about 7 occurrences of a word, at the defaults
+# However large the corpus, no more words than this go every round, and the others in proportion to
+# their load. So the traffic follows the model's size.
+EVERY_ROUND, EVERY_ROUND_SHARE = 4096, 1 / 64
 AXES = 8  # the steepest directions are treated alone, and the next stands for the rest
 REST = 0.6  # most directions are flatter than that one
 ITERATIONS = 3
+
+
+class Plan(NamedTuple):
+    """All nodes take one node's, since they must agree on which rows are due."""
+
+    loads: dict[str, NDArray[np.float64]]
+    """For each matrix's rows, the weight of the scores that they take part in over an epoch."""
+    targets: float
+    """Of a window."""
+
+    def enough_work(self, longest: float) -> float:
+        """`longest` is the most that a round adds to the clock."""
+        words = self.loads["inputs"]
+        rank = max(EVERY_ROUND, int(len(words) * EVERY_ROUND_SHARE))
+        hot_load = -np.partition(-words, rank)[rank] if rank < len(words) else 0.0
+        return max(DUE_WORK * self.targets, float(hot_load) * longest)
 
 
 class Curvature(NamedTuple):
@@ -64,19 +84,17 @@ class Copy:
     """A node's copy of one matrix. `agreed` is the same on every node, bit for bit, and `matrix`
     is that plus the node's own changes that have not been merged yet."""
 
-    def __init__(
-        self, matrix: Floats, dim: int, loads: NDArray[np.float64], due_work: float
-    ) -> None:
+    def __init__(self, matrix: Floats, dim: int, loads: NDArray[np.float64]) -> None:
         self.matrix, self.agreed, self.loads = matrix, matrix[:, :dim].copy(), loads
-        self.due_work, self.sent_at = due_work, np.zeros(len(loads))
+        self.sent_at = np.zeros(len(loads))
 
-    def due(self, clock: float, everything: bool) -> tuple[Ids, NDArray[np.float64]]:
+    def due(self, clock: float, enough: float, everything: bool) -> tuple[Ids, NDArray[np.float64]]:
         """The rows to send now, and their work. `clock` is the epoch's summed learning rate.
 
         Every node must find the same rows, so this takes only operations that round one way.
         """
         work = self.loads * (clock - self.sent_at)
-        rows = np.flatnonzero((work >= self.due_work) | everything).astype(np.int32)
+        rows = np.flatnonzero((work >= enough) | everything).astype(np.int32)
         self.sent_at[rows] = 0 if everything else clock
         return rows, work[rows]
 

@@ -20,18 +20,15 @@ from ..training.pool import Pool, epoch_keys
 from ..training.schedule import Epoch, Report, Schedule
 from ..training.task import Chunk
 from . import exchange
-from .exchange import Copy, Curvature
+from .exchange import Copy, Curvature, Plan
 from .job import as_report, dealt
 from .node import Node
 
 INPUTS = ("inputs", "ngrams")  # the matrices that make a hidden vector; the others meet it
 SAMPLED_ROWS = 512
 CBOW_LOAD = 0.5
-DUE_WORK = 2.0
-NGRAM_LOAD = 1.0
+NGRAM_LOAD = 0.3
 COPIES = 3  # of the model: the one in training, the agreed one, and the changes under way
-
-Loads = dict[str, NDArray[np.float64]]
 
 
 class Sent(NamedTuple):
@@ -73,9 +70,7 @@ class Trainer:
     def close(self) -> None:
         self.closing.close()
 
-    def loads(self) -> tuple[Loads, float]:
-        """For each row, the weight of the scores that it takes part in over all nodes' epoch.
-        And the work after which a row is due."""
+    def make_plan(self) -> Plan:
         task, settings = self.task, self.settings
         loads = {"inputs": task._input_scores()}
         if not settings.skipgram:
@@ -93,14 +88,11 @@ class Trainer:
             uses = tables.huffman_tree(self.counts)[2] * (task.kept.sum() / self.counts.sum())
             loads["nodes"] = weight * np.pad(uses, (0, len(self.counts) - len(uses)))
         loads = {name: load * (self.total / self.length) for name, load in loads.items()}
-        return loads, DUE_WORK * (task.contexts if settings.skipgram else 1)
+        return Plan(loads, task.contexts if settings.skipgram else 1)
 
-    def join(self, plan: tuple[Loads, float]) -> None:
-        """All nodes take one node's loads, since they must agree on which rows are due."""
-        loads, due = plan
-        self.copies = {
-            name: Copy(self.matrices[name], self.dim, loads[name], due) for name in loads
-        }
+    def join(self, plan: Plan) -> None:
+        self.plan, loads = plan, plan.loads
+        self.copies = {name: Copy(self.matrices[name], self.dim, loads[name]) for name in loads}
         steps = (np.arange(SAMPLED_ROWS) + 0.5) / SAMPLED_ROWS
         self.sampled = {
             name: np.searchsorted(load.cumsum(), steps * load.sum()) for name, load in loads.items()
@@ -118,6 +110,7 @@ class Trainer:
         self.schedule, self.seed, self.number = schedule, seed, number
         self.first = min(max(schedule.position - self.offset, 0), self.length)
         self.rounds, self.clock = list(pairwise(edges)), 0.0
+        self.enough = self.plan.enough_work(schedule.top * np.diff(edges).max())
         self.sent: dict[str, Sent] = {}
         self.training = self.background.submit(self._train, *self.rounds[0])
         return as_report(Epoch())
@@ -135,7 +128,7 @@ class Trainer:
         hidden, outputs = self._samples()
         taken = {}
         for name, copy in self.copies.items():
-            rows, work = copy.due(self.clock * (self.nodes > 1), everything=not self.rounds)
+            rows, work = copy.due(self.clock * (self.nodes > 1), self.enough, not self.rounds)
             taken[name] = rows, work, copy.take(rows)
         if self.rounds:
             self.training = self.background.submit(self._train, *self.rounds[0])

@@ -75,11 +75,10 @@ class RayTeam(Team):
         self.places, self.session, tenants = places, _session(), Counter(places)
         self.cores = [max(int(cpus[place] // tenants[place]), 1) for place in places]
         # They reserve no CPUs: a finished model still holds its corpus, and would block the next.
+        # Ray places such an actor at random, unless its machine is a hard condition.
         actor: Any = ray.remote(num_cpus=0)(Node)
-        self.actors = [
-            actor.options(scheduling_strategy=NodeAffinitySchedulingStrategy(place, True)).remote()
-            for place in places
-        ]
+        pins = (NodeAffinitySchedulingStrategy(place, soft=False) for place in places)
+        self.actors = [actor.options(scheduling_strategy=pin).remote() for pin in pins]
 
     def call(self, node: int, method: str, *args: Any, results: int = 1) -> Future:
         with self._connected():
