@@ -82,7 +82,7 @@ cdef class CorpusJoiner:
     cdef Spelling spelling
     cdef Rule rule
     cdef object old_tokens, ids
-    cdef Py_ssize_t at, nodes, distinct
+    cdef Py_ssize_t at, nodes
     # numbers[key] is 1 + the new id. A text's key is its node, which a token can share with a
     # phrase; the tokens that have no node follow.
     cdef int32_t[::1] numbers
@@ -92,7 +92,7 @@ cdef class CorpusJoiner:
     def __init__(self, PhraseTable table not None, tokens, ids, connectors, Rule rule):
         self.table, self.rule, self.old_tokens, self.ids = table, rule, tokens, ids
         self.spelling, self.nodes = Spelling(table, tokens, connectors, False), table.size
-        self.numbers = np.zeros(self.nodes + len(tokens), np.int32)
+        self.numbers = np.zeros(self.nodes + len(tokens) + 1, np.int32)
         self.scores, self.matched = np.empty(self.nodes), np.zeros(self.nodes, np.uint8)
         self.tokens, self.found = TokenList(), {}
 
@@ -101,7 +101,7 @@ cdef class CorpusJoiner:
 
     def __next__(self):
         cdef const int32_t[::1] ids = self.ids
-        cdef Py_ssize_t i, n = 0, at = self.at, size = ids.shape[0]
+        cdef Py_ssize_t n = 0, at = self.at, size = ids.shape[0]
         cdef Py_ssize_t pause = min(at + paging.STRIDE // sizeof(int32_t), size)
         if at == size:
             raise StopIteration
@@ -111,9 +111,8 @@ cdef class CorpusJoiner:
             match = next_match(self.table, self.spelling, self.rule, &ids[0], at, pause, size)
             if n + match.start - at >= out.shape[0]:
                 out = np.resize(out, n + match.start - at + 1)
-            for i in range(at, match.start):
-                out[n] = END if ids[i] == END else self.token_id(ids[i])
-                n += 1
+            self.copy(&ids[at], match.start - at, &out[n])
+            n += match.start - at
             if match.node != NONE:
                 out[n] = self.phrase_id(match)
                 n += 1
@@ -122,18 +121,22 @@ cdef class CorpusJoiner:
         self.at = at
         return np.asarray(out)[:n]
 
-    cdef int number(self, Py_ssize_t key, text) except -1:
-        self.tokens.append(text)
-        self.distinct += 1
-        self.numbers[key] = <int32_t>self.distinct
+    cdef int copy(self, const int32_t* ids, Py_ssize_t size, int32_t* out) except -1:
+        """Gives their new ids to tokens that are in no phrase."""
+        cdef Token* spelt = self.spelling.tokens
+        cdef int32_t* numbers = &self.numbers[0]
+        cdef Py_ssize_t i, key
+        for i in range(size):
+            if ids[i] == END:
+                out[i] = END
+                continue
+            key = spelt[ids[i]].node
+            key = self.nodes + ids[i] if key == NONE else key
+            if not numbers[key]:
+                self.tokens.append_from(self.old_tokens, ids[i])
+                numbers[key] = <int32_t>len(self.tokens)
+            out[i] = numbers[key] - 1
         return 0
-
-    cdef inline int32_t token_id(self, int32_t old) except -1:
-        cdef Py_ssize_t key = self.spelling.tokens[old].node
-        key = self.nodes + old if key == NONE else key
-        if not self.numbers[key]:
-            self.number(key, self.old_tokens[old])
-        return self.numbers[key] - 1
 
     cdef inline int32_t phrase_id(self, Match match) except -1:
         cdef int32_t node = match.node
@@ -143,5 +146,6 @@ cdef class CorpusJoiner:
             text = self.table.text(node)
             self.found[text], self.scores[node], self.matched[node] = match.score, match.score, True
             if not self.numbers[node]:
-                self.number(node, text)
+                self.tokens.append(text)
+                self.numbers[node] = <int32_t>len(self.tokens)
         return self.numbers[node] - 1

@@ -140,6 +140,12 @@ cdef class TokenList:
         _owner = pack_or_raise(&packed, token)
         self.push(packed.data, packed.length)
 
+    def append_from(self, TokenList other not None, Py_ssize_t i):
+        """append(other[i]), with no object in between."""
+        if other is self or not 0 <= i < other.size:
+            raise IndexError(f"there is no token {i} in another list")
+        self.push(other.text + other.starts[i], other.length(i))
+
     def __len__(self):
         return self.size
 

@@ -137,11 +137,23 @@ cdef class TokenTable:
         cdef uint64_t key = key_of(token.data, token.length)
         return self.intern(key, kind_of(token.data, token.length), token.data, token.length)
 
-    def add(self, token):
-        """The token's id."""
+    def add_pieces(self, TokenList tokens not None, split):
+        """Adds split(token) for each text token, and each integer as it is. Returns (starts,
+        pieces): token i became the ids pieces[starts[i]:starts[i + 1]]."""
+        cdef int64_t[::1] starts = np.zeros(tokens.size + 1, np.int64)
+        cdef array.array pieces = array.array("i")
+        cdef Py_ssize_t i, n = 0
         cdef Packed packed
-        _owner = pack_or_raise(&packed, token)
-        return self.intern_packed(&packed)
+        for i in range(tokens.size):
+            token = unpack(tokens.text + tokens.starts[i], tokens.length(i))
+            for piece in split(token) if isinstance(token, str) else (token,):
+                _owner = pack_or_raise(&packed, piece)
+                array.resize_smart(pieces, n + 1)
+                pieces.data.as_ints[n] = self.intern_packed(&packed)
+                n += 1
+            starts[i + 1] = n
+            PyErr_CheckSignals()
+        return np.asarray(starts), np.asarray(pieces)
 
     def add_text(self, const uint8_t[::1] text):
         """The ids of the text's tokens, with END for each CR and LF. It must end in a space."""

@@ -2,7 +2,6 @@
 
 import json
 import zlib
-from array import array
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -27,12 +26,8 @@ class Encoded(NamedTuple):
 
 def split_tokens(old: Encoded, split: Callable[[str], list[str]], budget: Budget) -> Encoded:
     """Replaces each text token by those that it splits into, with one call per distinct token."""
-    table, starts, pieces = TokenTable(), array("q", [0]), array("i")
-    for token in old.tokens:
-        pieces.extend(map(table.add, split(token) if isinstance(token, str) else (token,)))
-        starts.append(len(pieces))
-    ids = _translated(old.ids, np.asarray(starts), np.asarray(pieces), budget)
-    return Encoded(table.tokens, ids)
+    table = TokenTable()
+    return Encoded(table.tokens, _translated(old.ids, *table.add_pieces(old.tokens, split), budget))
 
 
 def drop_token(old: Encoded, token: Key, budget: Budget) -> Encoded:

@@ -154,7 +154,7 @@ def _not_text(sources: Sequence[Path], encoding: str) -> ValueError:
 
 def not_text(place: str, encoding: str) -> ValueError:
     return ValueError(
-        f"{place} is not {encoding} text. If it is text, name its encoding, such as "
+        f"{place} is not {encoding} text, or holds a NUL. Name its encoding if it has another: "
         'encoding="cp1252", encoding="latin-1" or encoding="utf-16"'
     )
 

@@ -130,7 +130,7 @@ def add_up(runs: Iterable[Iterable[Band]], size: int, scale: float, budget: Budg
             # Without this the file would grow with the corpus, where the matrix hardly does.
             if store.size > most and len(kept) >= FOLD:
                 with closing(store), merged(kept, None) as bands:
-                    store = stack.enter_context(closing(Store(budget.share, budget.temp_dir)))
+                    store = stack.enter_context(closing(Store(0, budget.temp_dir)))
                     kept = [[band.kept_in(store) for band in bands]]
                 most = FOLD * max(store.size, budget.share)
             kept.append([band.kept_in(store) for band in run])
