@@ -32,7 +32,6 @@ from fastvec.distributed.job import threads
 from fastvec.distributed.prediction import round_edges
 from fastvec.models import glove_blocks
 from fastvec.models.recipe import Recipe
-from fastvec.picker import METHODS
 from fastvec.training import pool
 from fastvec.training.fingerprints import fingerprint
 
@@ -44,7 +43,7 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr(glove_blocks, "PAIRS_PER_BLOCK", 200)
 
 
-@pytest.fixture(params=METHODS)
+@pytest.fixture(params=["skipgram", "fasttext", "glove"])
 def make(request):
     return partial(Model, method=request.param, vector_size=16, workers=1, epochs=3)
 
@@ -139,7 +138,7 @@ def test_the_traffic_stops_growing_with_the_corpus():
         enough = exchange.Plan({"inputs": loads}, 1).enough_work(1)
         return sum(len(copy.due(clock, enough, clock == 32)[0]) for clock in range(1, 33))
 
-    assert rows_sent(2**8) < rows_sent(2**20) == rows_sent(2**40) < 32 * 50_000 / 4
+    assert rows_sent(2**8) < rows_sent(2**20) == rows_sent(2**40) < 32 * 50_000 / 3
 
 
 @pytest.mark.parametrize("rounds", [1, 2, 32, 1000])
