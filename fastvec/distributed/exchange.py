@@ -24,7 +24,7 @@ from numpy.typing import NDArray
 from .._core import changes
 from .._core.arrays import Floats, Ids
 
-SLOPE = 0.3  # the sigmoid's is at most 1/4. At 0.1 the frequent rows of 8 nodes oscillate
+SLOPE = 0.2  # the sigmoid's, on average. At 0.1 the frequent rows of 8 nodes oscillate
 DUE_WORK = 2.0  # for each target of a window: about 7 occurrences of a word, at the defaults
 # However large the corpus, no more words than this go every round, and the others in proportion to
 # their load. So the traffic follows the model's size.

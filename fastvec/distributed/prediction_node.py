@@ -26,8 +26,9 @@ from .node import Node
 
 INPUTS = ("inputs", "ngrams")  # the matrices that make a hidden vector; the others meet it
 SAMPLED_ROWS = 512
-CBOW_LOAD = 0.5
-NGRAM_LOAD = 0.3
+# A row is only a part of a CBOW window's mean, or of a fastText word, so the load of the whole
+# overstates its own. With the full load, CBOW loses analogies and fastText similarity.
+CBOW_LOAD, NGRAM_LOAD = 0.5, 0.4
 COPIES = 3  # of the model: the one in training, the agreed one, and the changes under way
 
 
