@@ -202,6 +202,13 @@ def test_a_node_that_cannot_see_a_file_says_so(tmp_path):
         Word2Vec(path, engine=cluster(2, on_call=lambda _: path.unlink()))
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no /dev/fd")
+def test_a_file_that_only_this_process_can_name_is_read_here(file):
+    with file.open() as opened:
+        model = Word2Vec(f"/dev/fd/{opened.fileno()}", engine=cluster(2))
+    assert (model.corpus_total_words, model.engine.teams) == (36_000, [])
+
+
 # Training
 
 
@@ -444,6 +451,18 @@ def test_a_new_team_starts_from_the_last_epoch_with_frozen_rows_too(make, file):
         model.wv.vectors_lockf = np.array([0] * 10 + [1] * 90, np.float32)
         results.append(model.train().wv.vectors)
     assert np.array_equal(*results)
+
+
+def test_frozen_rows_are_whole_after_a_failure_to_start(make, file):
+    model = make(engine=cluster(2, on_call=failing("begin", range(99))))
+    model.build_vocab(file)
+    model.wv.vectors_lockf = np.zeros(100, np.float32)
+    before = model.wv.vectors.copy()
+    with pytest.raises(NodeLostError):
+        model.train()
+    if isinstance(model, FastText):
+        model.wv.adjust_vectors()
+    assert np.allclose(model.wv.vectors, before, atol=1e-6)
 
 
 def test_a_cluster_that_keeps_failing_leaves_a_whole_checkpoint(make, file, tmp_path):

@@ -22,6 +22,8 @@ from .job import Job, threads
 from .prediction import PredictionJob
 from .team import Crew, NodeLostError, Team
 
+OWN_FILES = ("/dev/stdin", "/dev/fd/", "/proc/")  # each process has its own under these names
+
 
 class Cluster(Engine):
     exchanges: int | None = None
@@ -36,10 +38,9 @@ class Cluster(Engine):
     def read(self, model: ModelCore, source: Source) -> Text:
         """The nodes read files. Any other source, a pipe too, is only here to be read."""
         source = _list_if_paths(source)
-        files = text.list_files(_as_paths(source) or [])
-        if not files or not all(file.is_file() for file in files):
+        files = [file.absolute() for file in text.list_files(_as_paths(source) or [])]
+        if not files or not all(f.is_file() and not str(f).startswith(OWN_FILES) for f in files):
             return Threads().read(model, source)
-        files = [file.absolute() for file in files]
         return SharedFiles(files, model._reading_options(), self.crew(model), threads(model), self)
 
     def adopt(self, model: ModelCore, corpus: Any) -> Any:

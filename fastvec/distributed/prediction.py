@@ -59,7 +59,9 @@ class PredictionJob(Job):
                 for node in range(self.nodes)
             ]
         )
-        team.get(team.each(self.nodes, "work.join", team.call(0, "work.make_plan")))
+        # A plan from a run of short sentences would damp the others' changes too little.
+        widest = int(np.argmax(team.get(team.each(self.nodes, "work.contexts"))))
+        team.get(team.each(self.nodes, "work.join", team.call(widest, "work.make_plan")))
         rows = sum(map(len, self.recipe.matrices.values()))
         round_tokens = sum(workers) * max(ROUND_TOKENS, ROUND_TOKENS_PER_ROW * rows)
         self.rounds = self.exchanges or max(FEWEST_ROUNDS, self.size // round_tokens)

@@ -71,20 +71,20 @@ class Trainer:
     def close(self) -> None:
         self.closing.close()
 
+    def contexts(self) -> float:
+        return self.task.contexts
+
     def make_plan(self) -> Plan:
         task, settings = self.task, self.settings
-        loads = {"inputs": task._input_scores()}
-        if not settings.skipgram:
-            loads["inputs"] *= CBOW_LOAD
+        loads = {"inputs": task._input_scores() * (1 if settings.skipgram else CBOW_LOAD)}
         if isinstance(task, SubwordTask):
             loads["ngrams"] = NGRAM_LOAD * task._by_row(loads["inputs"])
         # A sum of n rows curves the loss n^2 times as much as their mean.
         weight = task.contexts ** (1 if settings.skipgram else 0 if settings.mean else 2)
         if "outputs" in self.matrices:
-            noise = 3 * task.kept if settings.softmax else task.kept.sum() * task.noise
-            loads["outputs"] = weight * (
-                task.kept + noise * (settings.softmax or settings.negative)
-            )
+            noise = settings.negative * task.kept.sum() * task.noise
+            # The softmax is 4 times as steep as the sigmoid, for each use of a word.
+            loads["outputs"] = weight * (4 * task.kept if settings.softmax else task.kept + noise)
         if "nodes" in self.matrices:
             uses = tables.huffman_tree(self.counts)[2] * (task.kept.sum() / self.counts.sum())
             loads["nodes"] = weight * np.pad(uses, (0, len(self.counts) - len(uses)))
@@ -112,6 +112,8 @@ class Trainer:
         self.first = min(max(schedule.position - self.offset, 0), self.length)
         self.rounds, self.clock = list(pairwise(edges)), 0.0
         self.enough = self.plan.enough_work(schedule.top * np.diff(edges).max())
+        if self.nodes == 1:  # there is nobody to keep up with
+            self.enough = np.inf
         self.sent: dict[str, Sent] = {}
         self.training = self.background.submit(self._train, *self.rounds[0])
         return as_report(Epoch())
@@ -129,14 +131,14 @@ class Trainer:
         hidden, outputs = self._samples()
         taken = {}
         for name, copy in self.copies.items():
-            rows, work = copy.due(self.clock * (self.nodes > 1), self.enough, not self.rounds)
+            rows, work = copy.due(self.clock, self.enough, everything=not self.rounds)
             taken[name] = rows, work, copy.take(rows)
         if self.rounds:
             self.training = self.background.submit(self._train, *self.rounds[0])
         curvatures = Curvature.of(hidden), Curvature.of(outputs)
         self.sent = {name: Sent(*taken[name], curvatures[name in INPUTS]) for name in taken}
         return report, *(
-            {name: self._part(sent.changes, node) for name, sent in self.sent.items()}
+            {name: dealt(sent.changes, node, self.nodes) for name, sent in self.sent.items()}
             for node in range(self.nodes)
         )
 
@@ -146,7 +148,7 @@ class Trainer:
         return {
             name: exchange.merged(
                 [part[name] for part in parts],
-                scale * self._part(sent.work, self.index),
+                scale * dealt(sent.work, self.index, self.nodes),
                 sent.curvature,
             )
             for name, sent in self.sent.items()
@@ -157,15 +159,12 @@ class Trainer:
         self._settle(merged)
         for copy in self.copies.values():
             copy.drop_rounding()
-        return {name: self._part(copy.agreed, self.index) for name, copy in self.copies.items()}
-
-    def _part(self, array: NDArray[Any], node: int) -> NDArray[Any]:
-        return dealt(array, node, self.nodes)
+        return {name: dealt(c.agreed, self.index, self.nodes) for name, c in self.copies.items()}
 
     def _settle(self, merged: tuple[dict[str, Floats], ...]) -> None:
         for name, (rows, _, changes, _) in self.sent.items():
             for node, part in enumerate(merged):
-                own = self._part(rows, node), self._part(changes, node)
+                own = dealt(rows, node, self.nodes), dealt(changes, node, self.nodes)
                 self.copies[name].settle(*own, part[name])
         self.sent = {}
 

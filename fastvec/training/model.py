@@ -199,28 +199,28 @@ class BaseModel(Building, Storage):
                     break
                 self._check_settings()
                 self._check_keys()
-                frozen = self._frozen()
-                run.prepare()
-                try:
-                    for _ in range(1 if looked_at else schedule.epochs - schedule.epochs_done):
-                        run.run_epoch(schedule, lambda: progress.update(run))
-                        self.history.append(schedule.next_epoch())
-                        progress.epoch_ended(run, self.history[-1])
-                finally:
-                    self._update_wv(*frozen)
+                with self._keeping_frozen_rows():
+                    run.prepare()
+                    try:
+                        for _ in range(1 if looked_at else schedule.epochs - schedule.epochs_done):
+                            run.run_epoch(schedule, lambda: progress.update(run))
+                            self.history.append(schedule.next_epoch())
+                            progress.epoch_ended(run, self.history[-1])
+                    finally:
+                        self._publish()
                 if checkpoint is not None:
                     self.save(checkpoint)
                 hooks.call(callbacks, "on_epoch_end", self)
 
-    def _frozen(self) -> tuple[list[Any], Any]:
-        """The keys whose vectors must not change, and a copy of those vectors."""
+    @contextmanager
+    def _keeping_frozen_rows(self) -> Iterator[None]:
+        """The kernels hold frozen rows still, but sums and means of them can lose the last bit."""
         locks = self._locks()
         rows = [] if locks is None else np.flatnonzero(locks == 0).tolist()
         keys = [self.vocab.keys[row] for row in rows]
-        return keys, self._wv[keys] if keys else None
-
-    def _update_wv(self, frozen_keys: list[Any], frozen_vectors: Any) -> None:
-        """The kernels hold frozen rows still, but sums and means of them can lose the last bit."""
-        self._publish()
-        if frozen_keys:
-            self._wv[frozen_keys] = frozen_vectors
+        vectors: Any = self._wv[keys] if keys else None
+        try:
+            yield
+        finally:
+            if keys:
+                self._wv[keys] = vectors
