@@ -18,7 +18,6 @@ from typing import Any
 from unittest.mock import patch
 
 import corpora
-import numpy as np
 import psutil
 import quality
 from harness import CACHE, measure, print_header, print_row, stopwatch
