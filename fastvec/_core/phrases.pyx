@@ -37,7 +37,11 @@ cdef Match next_match(
             continue
         token = spelling.tokens + (ids[i] if ids else i)
         opened = table.extend(opened, spelling, token, False)
-        if not token.connects and table.count_of(opened):
+        if token.connects:
+            if i >= pause and opened == NONE:
+                return Match(i, i, NONE, score)
+            continue
+        if table.count_of(opened):
             if rule is None:
                 return Match(start, i + 1, opened, score)
             score = rule.score(
@@ -45,11 +49,10 @@ cdef Match next_match(
             )
             if score > rule.threshold:
                 return Match(start, i + 1, opened, score)
-        if i >= pause and (opened == NONE or not token.connects):
+        if i >= pause:
             return Match(i, i, NONE, score)
-        if not token.connects:
-            start = i
-            opened = word = token.node
+        start = i
+        opened = word = token.node
     return Match(size, size, NONE, score)
 
 
@@ -73,11 +76,10 @@ def join_sentence(
 
 @cython.final
 cdef class CorpusJoiner:
-    """Iterates over the ids of the joined corpus, in pieces, and fills in `tokens` (in order of
-    first appearance) and `found` ({phrase: score}) as it goes."""
+    """Iterates over the ids of the joined corpus, in pieces, and fills in `tokens` as it goes,
+    in order of first appearance."""
 
     cdef readonly object tokens
-    cdef readonly dict found
     cdef PhraseTable table
     cdef Spelling spelling
     cdef Rule rule
@@ -86,15 +88,13 @@ cdef class CorpusJoiner:
     # numbers[key] is 1 + the new id. A text's key is its node, which a token can share with a
     # phrase; the tokens that have no node follow.
     cdef int32_t[::1] numbers
-    cdef double[::1] scores  # by node: the score in `found`, if it is `matched`
-    cdef unsigned char[::1] matched
+    cdef dict scores  # by node, only for `find`
 
     def __init__(self, PhraseTable table not None, tokens, ids, connectors, Rule rule):
         self.table, self.rule, self.old_tokens, self.ids = table, rule, tokens, ids
         self.spelling, self.nodes = Spelling(table, tokens, connectors, False), table.size
         self.numbers = np.zeros(self.nodes + len(tokens) + 1, np.int32)
-        self.scores, self.matched = np.empty(self.nodes), np.zeros(self.nodes, np.uint8)
-        self.tokens, self.found = TokenList(), {}
+        self.tokens = TokenList()
 
     def __iter__(self):
         return self
@@ -142,10 +142,16 @@ cdef class CorpusJoiner:
         cdef int32_t node = match.node
         if node >= self.nodes:
             raise RuntimeError("the phrases changed while they were being applied")
-        if not (self.matched[node] and self.scores[node] == match.score):
-            text = self.table.text(node)
-            self.found[text], self.scores[node], self.matched[node] = match.score, match.score, True
-            if not self.numbers[node]:
-                self.tokens.append(text)
-                self.numbers[node] = <int32_t>len(self.tokens)
+        if self.scores is not None:
+            self.scores[node] = match.score
+        if not self.numbers[node]:
+            self.tokens.append(self.table.text(node))
+            self.numbers[node] = <int32_t>len(self.tokens)
         return self.numbers[node] - 1
+
+    def find(self):
+        """Goes through the corpus for {phrase: score} alone."""
+        self.scores = {}
+        for _ in self:
+            pass
+        return {self.table.text(node): score for node, score in self.scores.items()}

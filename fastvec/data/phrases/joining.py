@@ -2,7 +2,6 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, ClassVar
@@ -87,9 +86,8 @@ class Joiner(ABC):
 
     def find_phrases(self, sentences: Source) -> dict[str, float]:
         """The phrases that joining finds in these sentences, with their scores."""
-        joiner = self._corpus_joiner(as_corpus(sentences))
-        deque(joiner, 0)
-        return {phrase: self._score(phrase, score) for phrase, score in joiner.found.items()}
+        found = self._corpus_joiner(as_corpus(sentences)).find()
+        return {phrase: self._score(phrase, score) for phrase, score in found.items()}
 
     def save(self, fname: File) -> None:
         """Writes the native file, whole or not at all. Of a scoring function it holds the name."""
