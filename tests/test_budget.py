@@ -149,6 +149,10 @@ def test_a_number_that_only_equals_a_token_is_refused(token):
         Corpus([[1, token]])
 
 
+def test_padding_may_be_any_number_that_equals_the_id():
+    assert list(Corpus([[1, 0, 2]], padding=0.0)) == [[1, 2]]
+
+
 @pytest.mark.parametrize("kind", ["file", "generator"])
 def test_rare_tokens_become_no_python_objects(tmp_path, kind):
     rare = 60_000

@@ -31,6 +31,8 @@ def split_tokens(old: Encoded, split: Callable[[str], list[str]], budget: Budget
 
 
 def drop_token(old: Encoded, token: Key, budget: Budget) -> Encoded:
+    if not isinstance(token, str) and token % 1 == 0:  # such as 0.0
+        token = int(token)
     if (place := old.tokens.find(token)) < 0:
         return old
     tokens = TokenList(each for i, each in enumerate(old.tokens) if i != place)
