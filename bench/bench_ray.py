@@ -187,7 +187,7 @@ def main() -> None:
     parser.add_argument("--method", action="append", choices=[*METHODS, "glove"])
     parser.add_argument("--nodes", type=int, nargs="+", default=[4, 8])
     parser.add_argument("--speed-nodes", type=int, nargs="+", default=[1, 2])
-    parser.add_argument("--epochs", type=int, default=2, help="of the speed table")
+    parser.add_argument("--epochs", type=int, default=1, help="of the speed table")
     parser.add_argument("--word-pairs", type=Path, help="a folder of word similarity sets")
     arguments = parser.parse_args()
     require_loopback_alone()

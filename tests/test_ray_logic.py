@@ -26,7 +26,7 @@ from fastvec import (
     Word2Vec,
 )
 from fastvec._core import changes
-from fastvec.data import shares, storage
+from fastvec.data import storage
 from fastvec.distributed import NodeLostError, exchange, files, placing
 from fastvec.distributed.job import threads
 from fastvec.distributed.prediction import round_edges
@@ -373,8 +373,7 @@ def test_glove_s_nodes_keep_to_a_budget(zipf, source, monkeypatch, tmp_path):
         GloVe(source(zipf), memory=1e5, temp_dir=tmp_path / "missing", engine=cluster(3)).train()
 
 
-def test_a_line_longer_than_a_share_loses_no_pair(zipf, tmp_path, monkeypatch):
-    monkeypatch.setattr(shares, "LONG_LINE", 64)
+def test_a_line_longer_than_a_share_loses_no_pair(zipf, tmp_path):
     (tmp_path / "a").write_text(zipf.read_text().replace("\n", " ", 1200))
     assert_same_glove(tmp_path, 4)
 

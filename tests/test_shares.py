@@ -40,15 +40,14 @@ def test_shares_are_about_equal(tmp_path):
     assert all(900 < len(share) < 1100 for share in read(tmp_path, 4))
 
 
-@pytest.mark.parametrize("long_line", [2, 7, 64])
-def test_a_long_line_is_cut_between_tokens(tmp_path, monkeypatch, long_line):
-    monkeypatch.setattr(shares, "LONG_LINE", long_line)
-    tokens = [token for line in lines(0, 100) for token in line] + ["x" * 200, "y"]
-    (tmp_path / "a").write_text(" ".join(tokens), "utf-8")
+@pytest.mark.parametrize("scan", [2, 7, 64])
+def test_a_long_line_goes_whole_to_one_share(tmp_path, monkeypatch, scan):
+    monkeypatch.setattr(shares, "SCAN_BYTES", scan)
+    long = [token for line in lines(0, 100) for token in line]
+    sentences = [long, ["a", "b"], long]
+    (tmp_path / "a").write_text(text(sentences), "utf-8")
     for n in (3, 100):
-        found = read(tmp_path, n)
-        assert [token for share in found for line in share for token in line] == tokens
-        assert sum(map(bool, found)) >= min(n, 80)
+        assert [line for share in read(tmp_path, n) for line in share] == sentences
 
 
 @pytest.mark.parametrize("share", [(2, 2), (-1, 2), (0, 0), (0.5, 2), 3])

@@ -10,8 +10,8 @@ from xopen import xopen
 
 from .._core import checks
 
-LONG_LINE = 1 << 20  # a line that goes on for this many bytes more is cut at a space
-# In these, the bytes of a space or a line end are never part of another character.
+SCAN_BYTES = 1 << 20
+# In these, the bytes of a line end are never part of another character.
 CUTTABLE = ("utf-8", "ascii", "iso8859", "cp125")
 
 
@@ -43,7 +43,10 @@ def spans(files: Sequence[Path], share: Any, encoding: str) -> list[Span]:
 
 
 def _cut(file: Path, size: int, near: int, encoding: str) -> int:
-    """Where the file can be cut near this byte. It never falls as `near` rises."""
+    """Where the file can be cut near this byte. It never falls as `near` rises.
+
+    A line is never cut, however long: its sentence would become two, and lose the pairs between.
+    """
     if not 0 < near < size:
         return 0 if near <= 0 else size
     with xopen(file, "rb", threads=0) as stream:
@@ -51,15 +54,8 @@ def _cut(file: Path, size: int, near: int, encoding: str) -> int:
         if not (is_plain and codecs.lookup(encoding).name.startswith(CUTTABLE)):
             return 0 if 2 * near < size else size
         at = stream.seek(near - 1)
-        while data := stream.read(LONG_LINE):
-            if at < near and (found := _after_first(data, b"\n\r")):
-                return at + found
-            is_long = at + len(data) - near >= LONG_LINE - 1  # else the file ends the line soon
-            if is_long and (found := _after_first(data, b" \t\n\r")):
-                return at + found
+        while data := stream.read(SCAN_BYTES):
+            if ends := [data.find(mark) for mark in b"\n\r" if mark in data]:
+                return at + min(ends) + 1
             at += len(data)
     return size
-
-
-def _after_first(data: bytes, marks: bytes) -> int:
-    return min((data.find(mark) + 1 for mark in marks if mark in data), default=0)

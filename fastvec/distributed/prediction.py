@@ -16,7 +16,7 @@ from .placing import place_evenly
 from .prediction_node import Trainer
 from .team import Future, Team
 
-FEWEST_ROUNDS = 32  # an epoch
+FEWEST_ROUNDS = {"skipgram": 32, "cbow": 64}  # an epoch; with 32, CBOW loses more analogies
 # More rounds are taken once each still gives a thread this many tokens: enough to hide the calls,
 # and for each row of the model, enough to hide sending it.
 ROUND_TOKENS, ROUND_TOKENS_PER_ROW = 500_000, 8
@@ -64,7 +64,8 @@ class PredictionJob(Job):
         team.get(team.each(self.nodes, "work.join", team.call(widest, "work.make_plan")))
         rows = sum(map(len, self.recipe.matrices.values()))
         round_tokens = sum(workers) * max(ROUND_TOKENS, ROUND_TOKENS_PER_ROW * rows)
-        self.rounds = self.exchanges or max(FEWEST_ROUNDS, self.size // round_tokens)
+        fewest = FEWEST_ROUNDS["skipgram" if self.recipe.settings.skipgram else "cbow"]
+        self.rounds = self.exchanges or max(fewest, self.size // round_tokens)
 
     def run_epoch(self, schedule: Schedule, poll: Callable[[], None]) -> None:
         team, nodes, first = self.team, self.nodes, schedule.position

@@ -26,9 +26,9 @@ from .node import Node
 
 INPUTS = ("inputs", "ngrams")  # the matrices that make a hidden vector; the others meet it
 SAMPLED_ROWS = 512
-# A row is only a part of a CBOW window's mean, or of a fastText word, so the load of the whole
-# overstates its own. With the full load, CBOW loses analogies and fastText similarity.
-CBOW_LOAD, NGRAM_LOAD = 0.5, 0.4
+# An n-gram is only a part of its words, so their load overstates its own. The full load damps the
+# merges enough to lose similarity, and at a quarter of this the loss rises on 8 nodes.
+NGRAM_LOAD = 0.4
 COPIES = 3  # of the model: the one in training, the agreed one, and the changes under way
 
 
@@ -76,7 +76,7 @@ class Trainer:
 
     def make_plan(self) -> Plan:
         task, settings = self.task, self.settings
-        loads = {"inputs": task._input_scores() * (1 if settings.skipgram else CBOW_LOAD)}
+        loads = {"inputs": task._input_scores()}
         if isinstance(task, SubwordTask):
             loads["ngrams"] = NGRAM_LOAD * task._by_row(loads["inputs"])
         # A sum of n rows curves the loss n^2 times as much as their mean.

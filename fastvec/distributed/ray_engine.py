@@ -35,7 +35,7 @@ class Ray(Cluster):
             RAY_ADDRESS names or that runs on this machine, and otherwise a new local one. A
             process that has already called `ray.init` stays on its cluster.
         exchanges: how often in an epoch word2vec's and fastText's nodes merge the frequent rows.
-            The default is 32, or more on a large corpus.
+            The default is 32 for skip-gram and 64 for CBOW, or more on a large corpus.
     """
 
     nodes: int | None = None

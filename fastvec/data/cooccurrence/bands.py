@@ -101,8 +101,10 @@ def keep(bands: Iterable[Band], budget: Budget) -> list[Band]:
         return [band.kept_in(store) for band in bands]
 
 
-def add_up(runs: Iterable[Iterable[Band]], size: int, scale: float, budget: Budget) -> list[Band]:
-    """The sum of matrices that are cut into the same bands, divided by `scale`."""
+def add_up(
+    runs: Iterable[Iterable[Band]], size: int, scale: float | None, budget: Budget
+) -> list[Band]:
+    """The sum of matrices that are cut into the same bands, divided by `scale` if given."""
     from scipy.sparse import csr_array
 
     def total(parts: Sequence[Band]) -> Any:

@@ -4,11 +4,12 @@ import math
 import threading
 from collections.abc import Generator
 from contextlib import ExitStack, closing
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ..._core import paging, pairs
-from ..._core.arrays import Counts
+from ..._core.arrays import Counts, Ids
 from ..._core.threads import in_order
 from ..corpus import Corpus
 from ..vocabulary import Vocabulary
@@ -37,6 +38,21 @@ def fixed_point_weights(window: int, by_distance: bool, occurrences: int) -> tup
     return np.rint(scale / np.maximum(np.arange(window + 1), 1)).astype(np.int64), scale
 
 
+class Counted(Protocol):
+    counts: Counts
+    longest_sentence: int
+
+
+class Plan(NamedTuple):
+    """What all parts of a corpus must be counted with, for their sums to add up band by band."""
+
+    size: int
+    symmetric: bool
+    weights: Counts
+    scale: float
+    ranges: list[tuple[int, int]]
+
+
 def count(
     corpus: Corpus,
     vocab: Vocabulary,
@@ -46,18 +62,43 @@ def count(
     budget: Budget,
 ) -> list[Band]:
     """The lower triangle of the matrix if it is `symmetric`, and otherwise all of it."""
-    ids, rows, size = corpus.ids, vocab.rows(corpus), len(vocab)
+    rows = vocab.rows(corpus)
+    whole = plan(corpus, rows, len(vocab), window, symmetric, by_distance, budget)
+    return sums(corpus.ids, rows, whole, whole.scale, budget)
+
+
+def plan(
+    corpus: Counted,
+    rows: Ids,
+    size: int,
+    window: int,
+    symmetric: bool,
+    by_distance: bool,
+    budget: Budget,
+) -> Plan:
     occurrences = np.zeros(size, np.int64)  # the vocabulary may be another corpus's
     occurrences[rows[rows >= 0]] = corpus.counts[rows >= 0]
     window = min(window, corpus.longest_sentence)
     weights, scale = fixed_point_weights(window, by_distance, int(occurrences.max()))
-    token_bytes = INDEX_BYTES_PER_TOKEN + ids.itemsize * paging.is_mapped(ids)
-    length = min(budget.share // token_bytes, MAX_SEGMENT_TOKENS, MAX_SEGMENT_VISITS // window)
     # A band is bounded both in the pairs that it can hold and in the time that it takes.
     visits = occurrences * (window * (1.0 + symmetric))
     most_pairs = np.minimum(visits, np.arange(1, size + 1) if symmetric else size)
-    work = visits * min(1, length / len(ids)) / MAX_BAND_VISITS
+    length = _segment_length(window, INDEX_BYTES_PER_TOKEN, budget)
+    work = visits * min(1, length / corpus.counts.sum()) / MAX_BAND_VISITS
     ranges = bands.cut(np.maximum(most_pairs / budget.band_pairs, work), 1)
+    return Plan(size, symmetric, weights, scale, ranges)
+
+
+def _segment_length(window: int, token_bytes: int, budget: Budget) -> int:
+    return min(budget.share // token_bytes, MAX_SEGMENT_TOKENS, MAX_SEGMENT_VISITS // window)
+
+
+def sums(ids: Ids, rows: Ids, plan: Plan, scale: float | None, budget: Budget) -> list[Band]:
+    """The fixed-point counts of whole sentences, divided by `scale` if given."""
+    size, symmetric, weights, _, ranges = plan
+    window = len(weights) - 1
+    token_bytes = INDEX_BYTES_PER_TOKEN + ids.itemsize * paging.is_mapped(ids)
+    length = _segment_length(window, token_bytes, budget)
 
     def segment(start: int, divisor: float | None) -> Generator[Band, None, None]:
         index = pairs.index_segment(ids, start, min(start + length, len(ids)), rows, size, window)
@@ -67,8 +108,8 @@ def count(
         def band(span: tuple[int, int]) -> Band:
             if not hasattr(own, "counter"):
                 own.counter = pairs.RowCounter(size, weights, symmetric)
-            starts, columns, sums = own.counter.count(*index, *span)
-            values = sums / divisor if divisor else sums.copy()
+            starts, columns, found = own.counter.count(*index, *span)
+            values = found / divisor if divisor else found.copy()
             return Band(span[0], starts, columns.copy(), values)
 
         yield from in_order(band, ranges, budget.workers)
