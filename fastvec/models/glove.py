@@ -1,6 +1,5 @@
 """GloVe: weighted least squares on the logarithms of co-occurrence counts."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import InitVar, dataclass
 from typing import Any
@@ -10,12 +9,12 @@ import numpy as np
 from .._core import checks
 from .._core.arrays import Floats, Ids, padded
 from ..data.cooccurrence import Cooccurrence, counting
-from ..data.cooccurrence.storage import Budget, Folder
+from ..data.cooccurrence.storage import Budget
 from ..data.corpus import Corpus
 from ..data.encoding import Key
 from ..data.vocabulary import Selection, Vocabulary
+from ..training.engine import Text
 from ..training.model import BaseModel
-from ..training.storage import fingerprint
 from ..training.task import Task
 from ..vectors.keyed import KeyedVectors
 from .glove_blocks import Blocks
@@ -45,6 +44,7 @@ class GloVe(BaseModel, saved_as="glove"):
             see `Cooccurrence`. Counts that are given ready are used as they are.
         memory, temp_dir: the budget in bytes for the pairs, and where the rest of them go.
         workers: threads. The default is every usable core.
+        engine: `Ray()` from `fastvec.distributed` trains on a cluster, with `workers` on each node.
         preprocess, encoding: how to read the corpus; see `Corpus`.
         progress: show or hide the progress bar. By default a terminal or notebook shows it.
     """
@@ -57,8 +57,6 @@ class GloVe(BaseModel, saved_as="glove"):
     power: float = 0.75
     symmetric: bool = True
     distance_weighting: bool = True
-    memory: float | None = None
-    temp_dir: Folder = None
 
     def __post_init__(self, *given: Any) -> None:
         *sources, keys = given
@@ -93,7 +91,6 @@ class GloVe(BaseModel, saved_as="glove"):
         self.power = checks.number("power", self.power, 0)
         self.symmetric = checks.flag("symmetric", self.symmetric)
         self.distance_weighting = checks.flag("distance_weighting", self.distance_weighting)
-        self.temp_dir = None if self.temp_dir is None else os.fspath(self.temp_dir)
         self._budget()
 
     def _budget(self) -> Budget:
@@ -101,7 +98,7 @@ class GloVe(BaseModel, saved_as="glove"):
 
     # Reading: ready counts stand wherever a corpus can
 
-    def _read(self, source: Any) -> Corpus | Cooccurrence:
+    def _read(self, source: Any) -> Text | Cooccurrence:
         if _is_sparse(source):
             raise TypeError(
                 "a matrix needs the keys of its rows: write GloVe(matrix, keys=keys), or give "
@@ -111,14 +108,8 @@ class GloVe(BaseModel, saved_as="glove"):
             return super()._read(source)  # type: ignore[no-any-return]
         return source
 
-    def _read_again(self, source: Any) -> Corpus | Cooccurrence:
-        new, old = self._read(source), self._corpus
-        if isinstance(new, Corpus) and isinstance(old, Corpus):
-            return super()._read_again(new)  # type: ignore[no-any-return]
-        return old if type(old) is type(new) and fingerprint(old) == fingerprint(new) else new
-
-    def _vocabulary(self, corpus: Corpus | Cooccurrence, selection: Selection) -> Vocabulary:
-        if isinstance(corpus, Corpus):
+    def _vocabulary(self, corpus: Text | Cooccurrence, selection: Selection) -> Vocabulary:
+        if isinstance(corpus, Text):
             return super()._vocabulary(corpus, selection)
         # Counts that are already made cannot follow a setting, so it must not pass in silence.
         for name in (*COUNTING_SETTINGS, *VOCABULARY_SETTINGS, "preprocess"):
@@ -132,9 +123,9 @@ class GloVe(BaseModel, saved_as="glove"):
             setattr(self, name, getattr(corpus, name))
         return Vocabulary(list(corpus.keys), corpus.vocab.counts.copy())
 
-    def _rows(self, vocab: Vocabulary, corpus: Corpus | Cooccurrence) -> Ids:
-        if isinstance(corpus, Corpus):
-            return vocab.rows(corpus)
+    def _rows(self, vocab: Vocabulary, corpus: Text | Cooccurrence) -> Ids:
+        if isinstance(corpus, Text):
+            return super()._rows(vocab, corpus)
         return np.array([vocab.key_to_index.get(key, -1) for key in corpus.keys], np.int32)
 
     # Training
@@ -160,28 +151,39 @@ class GloVe(BaseModel, saved_as="glove"):
         self._word_matrix()
         budget = self._budget()
         if isinstance(corpus, Corpus):
-            # In a basket, whose window is the whole sentence, no pair is nearer than another.
-            by_distance = self.distance_weighting and self.window is not None
-            window = self.window or checks.MAX_WINDOW
-            bands = counting.count(corpus, self.vocab, window, self.symmetric, by_distance, budget)
+            bands = counting.count(corpus, self.vocab, *self._counting(), budget)
             blocks = Blocks(Cooccurrence.from_bands(self.vocab, bands, self.symmetric), budget)
             del bands  # they are quick to count again, and large to keep
         else:
-            self._check_scale(corpus)
-            blocks = Blocks(corpus.renumbered(self.vocab, rows, budget), budget)
-        if not (isinstance(self._parameters, Grouped) and self._parameters.groups == blocks.groups):
-            self._parameters = Grouped(self._parameters.in_order(), blocks.groups)
-        self._parameters.start_biases(blocks.mean_log)
+            blocks = Blocks(self._ready_counts(corpus, rows), budget)
         return self._task_on(blocks)
 
     def _next_task(self, task: Task, corpus: Corpus, rows: Ids) -> Task:
-        assert isinstance(task, GloVeTask)
-        return self._task_on(task.blocks)
+        return self._task_on(task.made_from)
 
     def _task_on(self, blocks: Blocks) -> Task:
-        assert isinstance(self._parameters, Grouped)
+        parameters = self._grouped(blocks.groups, blocks.mean_log)
+        task = GloVeTask(blocks, parameters, self.x_max, self.power, self._locks())
+        task.made_from = blocks
+        return task
+
+    def _grouped(self, groups: int, mean_log: float) -> Grouped:
+        """Readies the parameters for training, from what `wv` holds."""
+        if not (isinstance(self._parameters, Grouped) and self._parameters.groups == groups):
+            self._parameters = Grouped.of(self._parameters.in_order(), groups)
+        self._parameters.start_biases(mean_log)
         self._parameters.adopt_sums(self._word_matrix())
-        return GloVeTask(blocks, self._parameters, self.x_max, self.power, self._locks())
+        return self._parameters
+
+    def _counting(self) -> tuple[int, bool, bool]:
+        """(window, symmetric, by distance)"""
+        # In a basket, whose window is the whole sentence, no pair is nearer than another.
+        by_distance = self.distance_weighting and self.window is not None
+        return self.window or checks.MAX_WINDOW, self.symmetric, by_distance
+
+    def _ready_counts(self, counts: Cooccurrence, rows: Ids) -> Cooccurrence:
+        self._check_scale(counts)
+        return counts.renumbered(self.vocab, rows, self._budget())
 
     def _check_scale(self, counts: Cooccurrence) -> None:
         """Probabilities in place of counts would leave the vectors as they started."""
