@@ -1,0 +1,67 @@
+"""The files that TensorBoard's embedding projector opens."""
+
+import os
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from .._core import checks
+from .._core.printable import escaped, printable
+from ..data.formats.files import writing
+from ..data.formats.writer import write_rows
+
+FILES = VECTORS, KEYS, CONFIG = "vectors.tsv", "metadata.tsv", "projector_config.pbtxt"
+CONFIG_TEXT = f"""\
+embeddings {{
+  tensor_name: "fastvec"
+  tensor_path: "{VECTORS}"
+  metadata_path: "{KEYS}"
+}}
+""".encode()
+
+
+def projector(vectors: Any, folder: str | os.PathLike[str], *, limit: int | None = None) -> None:
+    """Writes `KeyedVectors`, or a model's, for `tensorboard --logdir folder`.
+
+    `limit` keeps only the first rows, which are the most frequent keys.
+    """
+    wv = getattr(vectors, "wv", vectors)
+    keys = wv.index_to_key[: None if limit is None else checks.whole("limit", limit, 1)]
+    if not keys:
+        raise ValueError("the vectors have no keys, so there is nothing to export")
+    path = prepare(folder)
+    with (
+        writing(path / CONFIG) as config,
+        writing(path / KEYS) as metadata,
+        writing(path / VECTORS) as tensor,
+    ):
+        config.write(CONFIG_TEXT)
+        metadata.writelines(f"{_label(key)}\n".encode() for key in keys)  # one column has no header
+        # These rows are those of word2vec's text, with tabs and without the stand-in key.
+        tabbed: Any = SimpleNamespace(
+            write=lambda rows: tensor.write(bytes(rows).replace(b"# ", b"").replace(b" ", b"\t"))
+        )
+        write_rows(tabbed, [b"#"] * len(keys), wv.vectors, np.arange(len(keys)), binary=False)
+
+
+def prepare(folder: str | os.PathLike[str]) -> Path:
+    """Makes the folder. An earlier export may be replaced, but not another program's files."""
+    if not os.fspath(folder):
+        raise ValueError("the folder's name is empty")
+    path = Path(folder).expanduser()
+    path.mkdir(parents=True, exist_ok=True)
+    taken = [name for name in FILES if (path / name).exists()]
+    if taken and not (CONFIG in taken and (path / CONFIG).read_bytes() == CONFIG_TEXT):
+        raise FileExistsError(
+            f"{path / taken[0]} is not from an earlier export, and would be replaced: "
+            "choose another folder"
+        )
+    return path
+
+
+def _label(key: object) -> str:
+    """The projector skips a blank line, which would shift every later label by a row."""
+    text = printable(str(key))
+    return text if text.replace("\ufeff", "").strip() else f'"{escaped(text)}"'
