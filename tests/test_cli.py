@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from commands import as_json, invoke, refused, run, start
 from gensim.test.utils import datapath
 
@@ -76,6 +77,12 @@ def test_odd_keys_stay_on_their_row_and_ids_are_found():
     rows = run("similar odd.safetensors 7").stdout.splitlines()
     assert [row.split("\t")[0] for row in rows] == [r"a\tb\n", r"\x1b[31m", r"caf\udce9", "8", "猫"]
     assert {row["key"] for row in as_json("similar odd.safetensors 8")} == set(keys) - {"8"}
+
+
+def test_an_output_that_is_not_unicode_gets_codes():
+    KeyedVectors.from_arrays(["a", "é猫"], np.ones((2, 2))).save("cat.safetensors")
+    result = CliRunner("cp1252").invoke(main, ["similar", "cat.safetensors", "a"])
+    assert result.stdout == "é\\u732b\t1.0000\n"
 
 
 def test_a_zero_vector_has_no_neighbours():

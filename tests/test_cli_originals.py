@@ -90,6 +90,11 @@ def test_fasttext_itself_opens_the_model(flags):
     assert topic_accuracy(vectors) > 0.9
 
 
+def test_an_empty_name_stands_for_no_file():
+    run(["cbow", *FASTTEXT.split(), "-pretrainedVectors", ""])
+    assert len(KeyedVectors.load("out.vec")) == 101
+
+
 def test_labels_are_not_words_and_line_ends_are(topics):
     write(Path("text.txt"), [["__label__x", *sentence] for sentence in topics])
     run(f"cbow {FASTTEXT}")

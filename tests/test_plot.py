@@ -84,12 +84,12 @@ def test_it_draws_on_given_axes_or_for_pyplot(model):
 
 
 def test_keys_stay_text(rng, model):
-    vectors = KeyedVectors.from_arrays([*ODD, 7], rng.random((len(ODD) + 1, 5)))
+    vectors = KeyedVectors.from_arrays([*ODD, " ", 7], rng.random((len(ODD) + 2, 5)))
     with matplotlib.rc_context({"svg.fonttype": "none"}):
-        plot.neighbours(vectors, 7, title="$5 to $6", file="map.svg")
+        plot.neighbours(vectors, 7, 9, title="$5 to $6", file="map.svg")
         plot.analogy(vectors, *ODD[:3], file="analogy.svg")
         plot.loss(dict.fromkeys(ODD, model), file="loss.svg")
-    assert sorted(svg_texts("map.svg")) == sorted([*ODD_SHOWN, "7", "$5 to $6"])
+    assert sorted(svg_texts("map.svg")) == sorted([*ODD_SHOWN, '" "', "7", "$5 to $6"])
     assert set(ODD_SHOWN[:3]) < set(svg_texts("analogy.svg"))
     assert set(ODD_SHOWN) < set(svg_texts("loss.svg"))
 

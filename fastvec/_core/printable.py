@@ -14,3 +14,9 @@ def escaped(text: str) -> str:
 def printable(text: str) -> str:
     r"""The text, with a tab as `\t`, an escape as `\x1b` and so on."""
     return _UNPRINTABLE.sub(lambda match: escaped(match[0]), text)
+
+
+def visible(key: object) -> str:
+    """`printable`, with a blank key in quotes."""
+    text = printable(str(key))
+    return text if text.replace("\ufeff", "").strip() else f'"{escaped(text)}"'

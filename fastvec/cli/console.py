@@ -22,7 +22,8 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the re
 
 def show(*cells: object) -> None:
     """Prints a row of results, with tabs between the cells."""
-    click.echo("\t".join(printable(str(cell)) for cell in cells))
+    row, encoding = "\t".join(printable(str(cell)) for cell in cells), sys.stdout.encoding
+    click.echo(row.encode(encoding, "backslashreplace").decode(encoding))
 
 
 def show_json(result: object) -> None:

@@ -71,7 +71,9 @@ def _load_model(file: str, encoding: str) -> Any:
     from ..data.formats import facebook
     from ..data.formats.files import reading
 
-    with reading(path := input_path(file)) as source:
+    if not (path := input_path(file)).is_file():
+        raise ValueError(f"a whole model is converted from a file on a disk, and {file} is not one")
+    with reading(path) as source:
         is_fasttext = facebook.is_fasttext(source)
     return fastvec.load_facebook_model(path, encoding) if is_fasttext else fastvec.Model.load(path)
 

@@ -34,7 +34,9 @@ def encoding_name(name: str) -> str:
     try:
         "".encode(name)
     except LookupError:
-        raise ValueError(f"{name!r} is not an encoding such as utf-8, cp1252 or utf-16") from None
+        raise click.BadParameter(
+            f"{name!r} is not an encoding such as utf-8, cp1252 or utf-16"
+        ) from None
     return name
 
 

@@ -46,6 +46,8 @@ def flag(name: str, keyword: str, default: Any, text: str, **how: Any) -> Callab
     shown = "N" if isinstance(default, int) else "X" if isinstance(default, float) else "TEXT"
     if default is None:
         shown = "FILE"
+        if not how:  # an optional file: scripts pass "" for none
+            how["callback"] = lambda ctx, param, value: value or None
     else:
         how |= {"default": default, "show_default": True}
     how.setdefault("metavar", shown)

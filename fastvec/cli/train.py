@@ -16,14 +16,13 @@ from . import checkpoints, formats
 from .console import Command, json_option, progress, say, show_json
 from .paths import STANDARD_STREAM, check_outputs, input_path
 
-READING = ("preprocess", "encoding", "workers", "memory", "temp_dir")  # `Corpus` takes these
 SIZE = re.compile(r"(\d+\.?\d*(?:e\+?\d+)?|\.\d+) ?(?:([kmgt])(i?b?)|b?)")
 
 
 def byte_count(text: str) -> float:
     """4GB is 4 * 1000^3 bytes. 4GiB is 4 * 1024^3, and so is 4G, as for `sort` and `java`."""
     if not (match := SIZE.fullmatch(text.strip().lower())):
-        raise ValueError(f"{text!r} is not a size such as 4GB, 500MB or 2GiB")
+        raise click.BadParameter(f"{text!r} is not a size such as 4GB, 500MB or 2GiB")
     number, prefix, rest = match.groups()
     unit: int = (1000 if rest == "b" else 1024) ** ("kmgt".index(prefix) + 1 if prefix else 0)
     return float(number) * unit
@@ -121,7 +120,7 @@ def train(
 
     corpus: Any = [input_path(given) for given in inputs]
     if phrases or earlier:
-        corpus = fastvec.Corpus(corpus, **{name: getattr(wanted, name) for name in READING})
+        corpus = wanted._read(corpus)
     if phrases:
         joiner.add_vocab(corpus)
         frozen = joiner.freeze()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.printable import visible
 from .lettering import plain_text
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 
 def shortened(key: object) -> str:
-    text = str(key)
+    text = visible(key)
     return text if len(text) <= LONGEST else f"{text[: LONGEST - 1]}…"
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._core import checks
-from .._core.printable import escaped, printable
+from .._core.printable import visible
 from ..data.formats.files import writing
 from ..data.formats.writer import write_rows
 
@@ -38,7 +38,8 @@ def projector(vectors: Any, folder: str | os.PathLike[str], *, limit: int | None
         writing(path / VECTORS) as tensor,
     ):
         config.write(CONFIG_TEXT)
-        metadata.writelines(f"{_label(key)}\n".encode() for key in keys)  # one column has no header
+        # One column has no header. A blank line would be skipped, and shift every later label.
+        metadata.writelines(f"{visible(key)}\n".encode() for key in keys)
         # These rows are those of word2vec's text, with tabs and without the stand-in key.
         tabbed: Any = SimpleNamespace(
             write=lambda rows: tensor.write(bytes(rows).replace(b"# ", b"").replace(b" ", b"\t"))
@@ -59,9 +60,3 @@ def prepare(folder: str | os.PathLike[str]) -> Path:
             "choose another folder"
         )
     return path
-
-
-def _label(key: object) -> str:
-    """The projector skips a blank line, which would shift every later label by a row."""
-    text = printable(str(key))
-    return text if text.replace("\ufeff", "").strip() else f'"{escaped(text)}"'
