@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..data.formats.files import writing
 from .lettering import plain_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 ImageFile = str | os.PathLike[str] | None
 
@@ -48,11 +49,7 @@ def drawing(
     require_matplotlib()
     kind = None if file is None else image_format(file)
     if ax is None:
-        if file is None:
-            from matplotlib.pyplot import figure as make
-        else:
-            from matplotlib.figure import Figure as make  # type: ignore[assignment]
-        ax = make(figsize=inches, dpi=DPI, layout="constrained").add_subplot()
+        ax = _figure(file is None, figsize=inches, dpi=DPI, layout="constrained").add_subplot()
     if title:
         (text,), style = plain_text([title])
         ax.set_title(text, **style)
@@ -60,3 +57,15 @@ def drawing(
     if file is not None:
         with writing(file) as stream:
             ax.figure.figure.savefig(stream, format=kind)
+
+
+def _figure(to_show: bool, **options: Any) -> Figure:
+    if to_show:
+        from matplotlib import pyplot
+
+        return pyplot.figure(**options)
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.figure import Figure
+
+    # A bare figure would make a whole new image each time that a label is measured.
+    return FigureCanvasAgg(Figure(**options)).figure
