@@ -4,6 +4,7 @@ FASTVEC_DEBUG=1 turns bounds checks on.
 """
 
 import os
+import platform
 import sysconfig
 from pathlib import Path
 
@@ -13,9 +14,13 @@ from setuptools import Extension, setup
 CORE = Path("fastvec/_core")
 DEBUG = os.environ.get("FASTVEC_DEBUG") == "1"
 PLATFORM = sysconfig.get_platform()
+if PLATFORM.endswith("universal2"):
+    # python.org's macOS build compiles each file for two CPUs, and a kernel is written for one.
+    os.environ["ARCHFLAGS"] = f"-arch {platform.machine()}"
+    PLATFORM = PLATFORM.replace("universal2", platform.machine())
 MSVC = PLATFORM.startswith("win")
 X86 = PLATFORM.endswith(("x86_64", "amd64"))
-ARM = PLATFORM.endswith(("aarch64", "arm64", "universal2"))
+ARM = PLATFORM.endswith(("aarch64", "arm64"))
 
 # The row operations keep small arrays in registers, which takes the unrolling of -O3.
 COMMON_FLAGS = ["-O3", "-g" if DEBUG else "-g0"]

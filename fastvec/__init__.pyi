@@ -1,5 +1,6 @@
 from .data.cooccurrence import Cooccurrence
 from .data.corpus import Corpus
+from .data.lexicon import Lexicon
 from .data.phrases import ENGLISH_CONNECTOR_WORDS, FrozenPhrases, Phraser, Phrases
 from .data.readers import LineSentence, PathLineSentences, Text8Corpus
 from .data.vocabulary import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP
@@ -10,7 +11,9 @@ from .models.word2vec import Word2Vec
 from .picker import Model
 from .training.callbacks import Callback, CallbackAny2Vec, EarlyStopping
 from .training.task import DivergenceError
+from .vectors.alignment import align
 from .vectors.keyed import KeyedVectors
+from .vectors.retrofitting import retrofit
 from .vectors.subword import FastTextKeyedVectors, load_facebook_vectors
 
 __all__ = [
@@ -29,6 +32,7 @@ __all__ = [
     "FrozenPhrases",
     "GloVe",
     "KeyedVectors",
+    "Lexicon",
     "LineSentence",
     "Model",
     "PathLineSentences",
@@ -36,7 +40,9 @@ __all__ = [
     "Phrases",
     "Text8Corpus",
     "Word2Vec",
+    "align",
     "load_facebook_model",
     "load_facebook_vectors",
+    "retrofit",
     "save_facebook_model",
 ]
