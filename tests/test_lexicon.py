@@ -85,7 +85,9 @@ def test_what_is_not_pairs(pairs, message):
     [
         "big\tlarge\ncafé\tcoffee shop\nbig\thuge\n",
         '\ufeffWord 1,Word 2\r\n"big","large"\r\n,\r\ncafé, coffee shop ,\r\nbig,huge',
-        "sep=;\rword;synonym\r# a note\r\rbig;large\rcafe\u0301;coffee\xa0shop\rbig;huge\r",
+        "sep=;\rword;hypernym\r# a note\r\rbig;large\rcafe\u0301;coffee\xa0shop\rbig;huge\r",
+        "Hypernym;Hyponym\nlarge;big\ncoffee shop;café\nhuge;big",
+        "word2,word1\nlarge,big\ncoffee shop,café\nhuge,big",
         'big  large\ncafé "coffee shop"\n big\xa0huge \n',
     ],
 )
@@ -108,6 +110,9 @@ def test_titles_and_encodings_can_be_named(tmp_path):
         (b"big,large\ngood,bad,antonym\n", "line 2 is 'good,bad,antonym'"),
         (b"big,large, huge\n", "line 1 .* header=True"),
         (b"big,large\nbig,huge\nred kite\n", "line 3"),
+        (b"word,antonym\ngood,bad\n", "relation='antonyms'"),
+        (b"word1,word2,score\ngood,bad,0\n", "columns="),
+        (b"word1,word2\n", "no pairs"),
         (b"\n# nothing\n", "no pairs"),
         ("big,café".encode("cp1252"), "line 1 .*encoding="),
         ("big,large".encode("utf-16-le"), "encoding="),
@@ -117,6 +122,13 @@ def test_a_doubtful_file_is_refused(tmp_path, data, message):
     (path := tmp_path / "pairs.csv").write_bytes(data)
     with pytest.raises(ValueError, match=f"pairs.csv.*{message}"):
         Lexicon.from_file(path)
+
+
+def test_two_columns_of_a_wider_table(tmp_path):
+    (path := tmp_path / "pairs.tsv").write_text("note\tsynonym\tword\n\tlarge\tbig\n", "utf-8")
+    assert Lexicon.from_file(path, columns=(2, 1)).words == ["big", "large"]
+    with pytest.raises(ValueError, match="line 2"):
+        Lexicon.from_file(path, columns=(0, 1))
 
 
 def test_an_unknown_relation():

@@ -1,34 +1,18 @@
 """Relations between words: from WordNet, from a file of pairs or from Python."""
 
-import csv
-import io
 import os
-import re
 import reprlib
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from .encoding import Key
-from .formats.files import File, read_text
+from .formats.files import File
+from .pairs import CONVERSE, read_pairs
 from .wordnet import DEBIAN, read_wordnet
 
 Pairs: TypeAlias = Iterable[Iterable[Key]] | Mapping[Any, Key | Iterable[Key]]
-
-# Each relation, and the one that holds when its two words change places.
-CONVERSE = {
-    "synonyms": "synonyms",
-    "antonyms": "antonyms",
-    "hypernyms": "hyponyms",
-    "hyponyms": "hypernyms",
-}
-TITLES = re.compile(
-    r"(word|term|key|source|from)[\W_]?[1a]?\t"
-    r"((word|term|key)[\W_]?[2b]|target|to|(syn|ant|hyper|hyp)o?nyms?)",
-    re.IGNORECASE,
-)
 
 
 class Lexicon:
@@ -70,14 +54,16 @@ class Lexicon:
         relation: str = "synonyms",
         *,
         header: bool | None = None,
+        columns: tuple[int, int] | None = None,
         encoding: str = "utf-8",
     ) -> Self:
         """Reads two words a line, separated by a tab, a semicolon, a comma or spaces.
 
         `header` says whether the first line holds the columns' titles. By default it does if
-        they are usual ones, such as "word1,word2" or "word,synonym".
+        they are usual ones, such as "word1,word2" or "word,synonym". `columns` picks the word and
+        its relative from a wider table, counting from 0.
         """
-        return cls(**{_known(relation): _read_pairs(file, header, encoding)})
+        return cls(**{relation: read_pairs(file, _known(relation), header, columns, encoding)})
 
     def synonyms(self, word: Key) -> list[Key]:
         """The words that share a meaning with `word`: none, if the lexicon does not have it."""
@@ -163,43 +149,3 @@ def _checked(relation: str, given: Any) -> Iterator[tuple[Key, Key]]:
 
 def _is_collection(value: object) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes)
-
-
-def _read_pairs(file: File, header: bool | None, encoding: str) -> list[tuple[str, ...]]:
-    name, text = read_text(file, encoding)
-    if "\0" in text:
-        raise ValueError(
-            f"{name} is not {encoding} text. If it is text, name its encoding, such as "
-            'encoding="utf-16"'
-        )
-    numbered = enumerate(io.StringIO(unicodedata.normalize("NFC", text), newline=None), 1)
-    lines = [
-        (number, line.strip())
-        for number, line in numbered
-        if re.search(r'[^\s,;"]', line) and not re.match(r"\s*(#(\s|$)|sep=.\s*$)", line)
-    ][1 if header else 0 :]
-    if not lines:
-        raise ValueError(f"{name} has no pairs: give two words a line")
-    # The delimiter is whichever makes the most lines valid. Spaces, which a word may hold, serve
-    # only where most lines have no other: "a, b, c" must not pass for a pair.
-    marks = [mark for mark in "\t;," if 2 * sum(mark in line for _, line in lines) >= len(lines)]
-    readings = ([_fields(line, mark) for _, line in lines] for mark in marks or [" "])
-    rows = max(readings, key=lambda rows: sum(len(row) == 2 for row in rows))
-    for (number, line), row in zip(lines, rows, strict=True):
-        if len(row) != 2:
-            advice = ", or header=True if it holds titles" if number == lines[0][0] else ""
-            raise ValueError(
-                f"{name}, line {number} is {line[:60]!r}: give exactly two words a line, with "
-                f'one kind of separator throughout. Put "# " before a comment{advice}'
-            )
-    return rows[1:] if header is None and TITLES.fullmatch("\t".join(rows[0])) else rows
-
-
-def _fields(line: str, delimiter: str) -> tuple[str, ...]:
-    """The line's cells that are not empty, with single spaces inside."""
-    line = " ".join(line.split()) if delimiter == " " else line
-    try:
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    except csv.Error:
-        return ()
-    return tuple(filter(None, (" ".join(cell.split()) for cell in cells)))
