@@ -1,7 +1,7 @@
 """Fine-tunes general vectors on a small corpus, and shows which words it moved most."""
 
+import inspect
 import logging.handlers
-import pydoc
 from pydoc_data.topics import topics
 
 from fastvec import Model, align
@@ -10,9 +10,9 @@ from fastvec import Model, align
 reference = [line.split() for text in topics.values() for line in text.splitlines()]
 general = Model(reference, preprocess="words", vector_size=32, epochs=10).train().wv
 
-# The special subject is the help text of the logging modules.
-manual = "".join(pydoc.plain(pydoc.render_doc(module)) for module in (logging, logging.handlers))
-model = Model(map(str.split, manual.splitlines()), preprocess="words", vector_size=32, epochs=10)
+# The special subject is the source of the logging modules, which is mostly prose.
+special = inspect.getsource(logging) + inspect.getsource(logging.handlers)
+model = Model(map(str.split, special.splitlines()), preprocess="words", vector_size=32, epochs=10)
 
 coverage = model.start_from(general)  # with freeze=True, only the new words would learn
 print(f"The general vectors cover {coverage.token_share:.0%} of the tokens")
