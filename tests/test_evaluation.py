@@ -2,10 +2,9 @@
 
 import gzip
 
-import gensim
 import numpy as np
 import pytest
-from gensim.test.utils import datapath
+from optional import datapath, gensim
 
 from fastvec import KeyedVectors
 

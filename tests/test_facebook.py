@@ -9,8 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gensim.models import fasttext as gensim_fasttext
-from gensim.test.utils import datapath
+from optional import datapath, gensim
 
 from fastvec import (
     FastText,
@@ -28,7 +27,11 @@ SCRIPTS = [
     ["🌙", "🌙⭐", "👨‍👩‍👧", "🇫🇷"],
 ]
 UNSEEN = ["nightly", "cafés", "ночной", "夜空の星", "🌙🌙🌙", "q", "", "x" * 300]
-TOY = Path(datapath("crime-and-punishment.bin"))
+
+
+@pytest.fixture
+def toy():
+    return Path(datapath("crime-and-punishment.bin"))
 
 
 @pytest.fixture(scope="module")
@@ -135,7 +138,7 @@ def test_gensim_reads_our_files_and_vec_files_hold_the_composed_vectors(text, tm
     model = FastText(text, vector_size=10, sample=0, bucket=3000)
     save_facebook_model(model, tmp_path / "model.bin")
     words = model.wv.index_to_key + UNSEEN[:5]
-    peer = gensim_fasttext.load_facebook_model(str(tmp_path / "model.bin"))
+    peer = gensim.models.fasttext.load_facebook_model(str(tmp_path / "model.bin"))
     np.testing.assert_allclose(peer.wv[words], model.wv[words], atol=1e-5)
     model.wv.save_word2vec_format(tmp_path / "model.vec")
     np.testing.assert_array_equal(
@@ -155,7 +158,7 @@ def test_gensim_reads_our_files_and_vec_files_hold_the_composed_vectors(text, tm
 def test_real_samples_equal_gensims_reading(name):
     ours, peer = (
         KeyedVectors.load(datapath(name)),
-        gensim_fasttext.load_facebook_vectors(datapath(name)),
+        gensim.models.fasttext.load_facebook_vectors(datapath(name)),
     )
     assert isinstance(ours, FastTextKeyedVectors)
     assert ours.index_to_key == peer.index_to_key
@@ -165,15 +168,15 @@ def test_real_samples_equal_gensims_reading(name):
     np.testing.assert_array_equal(ours.vectors_ngrams, peer.vectors_ngrams)
 
 
-def test_compressed_files_and_streams_read_as_the_mapped_file(tmp_path):
-    mapped = load_facebook_vectors(TOY)
+def test_compressed_files_and_streams_read_as_the_mapped_file(toy, tmp_path):
+    mapped = load_facebook_vectors(toy)
     assert not mapped.vectors_ngrams.flags.owndata
-    (tmp_path / "toy.bin.gz").write_bytes(gzip.compress(TOY.read_bytes()))
-    for file in (tmp_path / "toy.bin.gz", io.BytesIO(TOY.read_bytes())):
+    (tmp_path / "toy.bin.gz").write_bytes(gzip.compress(toy.read_bytes()))
+    for file in (tmp_path / "toy.bin.gz", io.BytesIO(toy.read_bytes())):
         other = load_facebook_vectors(file)
         np.testing.assert_array_equal(other[UNSEEN], mapped[UNSEEN])
         np.testing.assert_array_equal(other.vectors, mapped.vectors)
-    few = KeyedVectors.load(TOY, mmap="r", limit=5)
+    few = KeyedVectors.load(toy, mmap="r", limit=5)
     np.testing.assert_array_equal(few.vectors, mapped.vectors[:5])
 
 
@@ -199,8 +202,8 @@ def test_other_kinds_of_model_are_named(theirs, load):
 
 
 @pytest.mark.parametrize("load", [load_facebook_vectors, load_facebook_model])
-def test_a_file_cut_anywhere_is_truncated(load, tmp_path):
-    data = TOY.read_bytes()
+def test_a_file_cut_anywhere_is_truncated(toy, load, tmp_path):
+    data = toy.read_bytes()
     for size in [4, 30, 70, 91, *range(100, len(data), 997), len(data) - 1]:
         (tmp_path / "cut.bin").write_bytes(data[:size])
         for file in (tmp_path / "cut.bin", io.BytesIO(data[:size])):
@@ -212,8 +215,8 @@ def test_a_file_cut_anywhere_is_truncated(load, tmp_path):
     ("offset", "value", "message"),
     [(4, 13, "version 13"), (8, 2**30, "damaged"), (40, -1, "damaged"), (64, 2**30, "damaged")],
 )
-def test_damaged_headers(offset, value, message):
-    data = bytearray(TOY.read_bytes())
+def test_damaged_headers(toy, offset, value, message):
+    data = bytearray(toy.read_bytes())
     struct.pack_into("<i", data, offset, value)
     with pytest.raises(ValueError, match=message):
         load_facebook_model(io.BytesIO(data))

@@ -6,13 +6,12 @@ import pickle
 import warnings
 from pathlib import Path
 
-import gensim
 import numpy as np
 import pytest
-from gensim.test.utils import datapath
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
+from optional import datapath, gensim
 
 from fastvec import KeyedVectors
 from fastvec.data.formats import reader, writer

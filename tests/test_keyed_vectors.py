@@ -3,11 +3,10 @@
 import copy
 import pickle
 
-import gensim
 import numpy as np
 import pytest
-from gensim.test.utils import datapath
 from numpy.testing import assert_allclose, assert_array_equal
+from optional import datapath, gensim
 
 from fastvec import KeyedVectors
 

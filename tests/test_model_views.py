@@ -1,9 +1,9 @@
 """A model's context vectors, its predictions, and one-hot rows."""
 
-import gensim
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from optional import gensim
 
 from fastvec import Word2Vec
 

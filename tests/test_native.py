@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.numpy
-from gensim.test.utils import datapath
 from numpy.testing import assert_array_equal
+from optional import datapath
 
 from fastvec import Corpus, KeyedVectors, Model, Word2Vec
 from fastvec.data.formats import files, native

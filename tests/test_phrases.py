@@ -7,10 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gensim.models import phrases as peer
-from gensim.test.utils import datapath
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from optional import datapath, gensim
 
 from fastvec import ENGLISH_CONNECTOR_WORDS, Corpus, FrozenPhrases, Phraser, Phrases, Word2Vec
 
@@ -56,7 +55,10 @@ def assert_same(ours, theirs, sentences):
 def test_two_passes_equal_gensims(news, options):
     sentences = news
     for _ in range(2):
-        ours, theirs = Phrases(sentences, **options), peer.Phrases(sentences, **options)
+        ours, theirs = (
+            Phrases(sentences, **options),
+            gensim.models.phrases.Phrases(sentences, **options),
+        )
         assert dict(ours.vocab) == theirs.vocab
         assert ours.corpus_word_count == theirs.corpus_word_count
         assert ours.export_phrases() == theirs.export_phrases() != {}
@@ -83,7 +85,7 @@ AWKWARD = st.lists(
 def test_any_spelling_equals_gensims(first, second, delimiter, connectors):
     options = {"min_count": 1, "threshold": 0.7, "delimiter": delimiter}
     ours = Phrases(first, connector_words=connectors, **options)
-    theirs = peer.Phrases(first, connector_words=connectors, **options)
+    theirs = gensim.models.phrases.Phrases(first, connector_words=connectors, **options)
     assert_same(ours, theirs, second)
     ours.add_vocab(second)
     theirs.add_vocab(second)
@@ -96,7 +98,7 @@ def test_any_spelling_equals_gensims(first, second, delimiter, connectors):
 
 
 def test_connector_words_and_scores_of_single_candidates(city):
-    assert ENGLISH_CONNECTOR_WORDS == peer.ENGLISH_CONNECTOR_WORDS
+    assert ENGLISH_CONNECTOR_WORDS == gensim.models.phrases.ENGLISH_CONNECTOR_WORDS
     score = (6 - 2) / (7 * 6) * len(city.vocab)
     for phrases in (city, Phraser(city)):
         assert phrases.score_candidate("new", "york", []) == ("new_york", score)

@@ -4,7 +4,7 @@ import gzip
 import io
 
 import pytest
-from gensim.models import word2vec
+from optional import gensim
 
 import fastvec
 from fastvec import Corpus, LineSentence
@@ -29,7 +29,7 @@ def test_the_sentences_are_gensim_s(tmp_path, monkeypatch, name, options, length
     (tmp_path / "a.txt").write_bytes(TEXT.encode())
     (tmp_path / "b.gz").write_bytes(gzip.compress(TEXT.upper().encode()))
     source = str(tmp_path if name == "PathLineSentences" else tmp_path / "a.txt")
-    expected = list(getattr(word2vec, name)(source, length, **options))
+    expected = list(getattr(gensim.models.word2vec, name)(source, length, **options))
     ours = getattr(fastvec, name)(source, length, **options)
     assert list(ours) == list(ours) == list(Corpus(ours)) == expected
 

@@ -6,10 +6,10 @@ import sys
 from functools import partial
 from pathlib import Path
 
-import gensim
 import numpy as np
 import pytest
 from corpora import topic_accuracy, topic_sentences, write
+from optional import gensim
 
 from fastvec import RULE_DISCARD, RULE_KEEP, Callback, EarlyStopping, KeyedVectors, Model
 from fastvec.picker import METHODS
@@ -152,8 +152,8 @@ def test_growing_the_vocabulary(make, topics, more_topics, tmp_path):
     for key in ("3_0", "11_11"):
         assert model.wv.get_vecattr(key, "count") == sum(s.count(key) for s in topics + more_topics)
     assert topic_accuracy(model.train(epochs=15).wv) > 0.97
-    model.save(tmp_path / "model")
-    assert np.array_equal(Model.load(tmp_path / "model").wv.vectors, model.wv.vectors)
+    model.save(tmp_path / "grown")  # Windows cannot replace a file that is mapped
+    assert np.array_equal(Model.load(tmp_path / "grown").wv.vectors, model.wv.vectors)
 
 
 def test_an_update_respects_the_limits_and_added_keys(make, topics, more_topics):

@@ -5,7 +5,7 @@ import logging
 import numpy as np
 import pytest
 from corpora import topic_accuracy, topic_sentences, write
-from gensim.test.utils import datapath
+from optional import datapath
 
 from fastvec import Corpus, DivergenceError, Model, Word2Vec
 from fastvec._core import tables
