@@ -193,6 +193,14 @@ def test_frozen_rows_keep_every_bit_and_guide_the_rest(make, topics, tmp_path, w
     assert [key[0] for ((key, _),) in nearest] == [key[0] for key in coverage.missing]
 
 
+def test_words_that_fasttext_knows_nothing_of_are_missing(make, topics):
+    source = Model([["3_0", "apple"]] * 9, "fasttext", vector_size=16, min_n=5, sample=0).wv
+    model = make(topics)
+    coverage = model.start_from(source, freeze=True)
+    assert (coverage.found, len(coverage.missing)) == (1, 99)
+    assert model.train().wv.vectors.any(axis=1).all()
+
+
 def test_gensim_s_locks(make, topics, tmp_path):
     KeyedVectors.from_arrays(["3_0", "other"], np.full((2, 16), 0.5)).save_word2vec_format(
         tmp_path / "vectors.txt"

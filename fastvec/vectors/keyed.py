@@ -262,8 +262,12 @@ class KeyedVectors(Queries):
             for key in self.index_to_key[:limit]
         ]
         rows, keys = np.flatnonzero(has), list(compress(self.index_to_key, has))
+        matrix = np.asarray(other[keys] if keys else self.vectors[:0], np.float32)
+        # A word that is composed of n-grams which never trained is zero: that is no vector.
+        real = matrix.any(axis=1) | np.array([key in other.key_to_index for key in keys], bool)
+        rows, keys, matrix = rows[real], list(compress(keys, real)), matrix[real]
         if keys:
-            matrix, locks = np.asarray(other[keys], np.float32), self._locks()
+            locks = self._locks()
             if (bad := np.flatnonzero(~np.isfinite(matrix).all(axis=1))).size:
                 raise ValueError(f"the pre-trained vector of {keys[bad[0]]!r} is not finite")
             self.vectors = np.require(self.vectors, requirements="W")
@@ -271,7 +275,7 @@ class KeyedVectors(Queries):
             if lock is not None:
                 locks[rows] = lock
                 self.vectors_lockf = locks
-        return rows
+        return np.asarray(rows, np.int64)
 
     def id_matrix(self, size: int | None = None) -> Floats:
         """A new matrix whose row i is the vector of the key i, or zeros where there is none.
