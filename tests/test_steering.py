@@ -236,6 +236,24 @@ def test_unfit_pre_trained_vectors_change_nothing(make, topics, keys, vectors, m
     assert np.array_equal(model.wv.vectors, make(topics).wv.vectors)
 
 
+@pytest.mark.parametrize("every_bucket", [False, True])
+def test_fasttext_starts_from_the_n_grams_too(topics, more_topics, every_bucket):
+    make = partial(Model, method="fasttext", vector_size=16, bucket=5000, workers=1)
+    source = make(more_topics).wv
+    if every_bucket:
+        source.vectors_ngrams = source.vectors_ngrams.copy()
+    words = ["3_0", "11_11s"]
+    before, model = source[words], make(seed=9)
+    model.build_vocab(topics)
+    model.start_from(source)
+    model.wv.adjust_vectors()
+    np.testing.assert_allclose(model.wv[words], before, atol=1e-5)
+    unseen = model.train(epochs=1).wv[words[1]]
+    assert source.cosine_similarities(unseen, before[1:])[0] > 0.9
+    source.adjust_vectors()
+    assert np.array_equal(source[words], before)
+
+
 def test_gensim_s_names_for_fasttext_s_locks(topics):
     model = Model(method="fasttext", vector_size=8)
     model.build_vocab(topics)

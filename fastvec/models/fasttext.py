@@ -6,6 +6,7 @@ import numpy as np
 
 from .._core import checks
 from .._core.arrays import Floats, padded_rows
+from .._core.machine import require_memory
 from ..data.encoding import Key
 from ..data.subwords import MAX_BUCKET, Ngrams, NgramTable
 from ..data.vocabulary import Vocabulary
@@ -85,6 +86,18 @@ class FastText(Word2Vec, saved_as="fasttext"):
         described = wv[words] if wv.composes else 0
         wv._set_table(table)
         return described + super()._grow(new_keys)
+
+    def _take_parts(self, source: object) -> None:
+        """Takes n-grams that are cut and hashed like this model's. No key's vector changes."""
+        wv = self._subword_vectors
+        if isinstance(source, FastTextKeyedVectors) and source._table.ngrams == wv._table.ngrams:
+            random = np.random.default_rng([self.seed, 1])
+            table = source._table.covering(require_text(self.vocab.keys), random)
+            if table is source._table:  # it has every bucket, and training must not change it
+                require_memory(table.matrix.nbytes, "a copy of the n-grams", "use Word2Vec")
+                table = replace(table, matrix=table.vectors.copy())
+            wv._set_table(table)
+            wv._adopt(np.arange(len(wv), dtype=np.int64))
 
     def _word_matrix(self) -> Floats:
         wv = self._subword_vectors

@@ -126,6 +126,7 @@ class Building(ModelCore):
                     f"the vectors have none of the model's keys, such as {self.vocab.keys[:3]}: "
                     f"theirs are like {source.index_to_key[:3]}"
                 )
+            self._take_parts(source)
         counts, missing = self.vocab.counts, np.delete(np.arange(len(self.vocab)), rows)
         coverage = Coverage(
             len(rows),
@@ -135,6 +136,9 @@ class Building(ModelCore):
         )
         logger.info("%r", coverage)
         return coverage
+
+    def _take_parts(self, source: Any) -> None:
+        """Copies whatever pre-trained vectors have beside the keys' vectors."""
 
     def _selection(self, trim_rule: TrimRule | None) -> Selection:
         cap = min(filter(None, [self.max_final_vocab, self.max_vocab_size]), default=None)
