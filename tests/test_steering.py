@@ -86,6 +86,17 @@ def test_stopped_after_2_and_resumed_equals_the_unbroken_run(make, topics, tmp_p
     assert np.array_equal(Model.load(path).wv.vectors, expected.wv.vectors)
 
 
+def test_a_run_with_frozen_rows_resumes_bit_for_bit(make, topics, rng, tmp_path):
+    keys = [f"{topic}_{word}" for topic in range(10) for word in range(8)]
+    known = KeyedVectors.from_arrays(keys, rng.normal(0, 0.2, (80, 16)))
+    unbroken, broken = make(topics), make(topics)
+    for model in (unbroken, broken):
+        model.start_from(known, freeze=True)
+    broken.train(callbacks=[After(2, stop)], checkpoint=tmp_path / "checkpoint")
+    resumed = Model.load(tmp_path / "checkpoint", corpus=topics).train()
+    assert resumed.wv.vectors.tobytes() == unbroken.train().wv.vectors.tobytes()
+
+
 def test_a_killed_process_leaves_a_checkpoint(method, make, topics, tmp_path):
     file = write(tmp_path / "corpus.txt", topics)
     program = f"""

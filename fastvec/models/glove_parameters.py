@@ -77,13 +77,19 @@ class Grouped:
             np.add(vectors[WORDS], vectors[CONTEXTS], out=sums[keys])
 
     def adopt_sums(self, sums: Floats) -> None:
-        """Shares any change to `sums` between the two vectors. Other rows keep their bits."""
+        """Shares any change to `sums` between the two vectors. Other rows keep their bits.
+
+        A difference within rounding is no change, so that a second call does nothing.
+        """
         for keys, vectors, _ in self._groups():
-            current = vectors[WORDS] + vectors[CONTEXTS]
-            edited = np.flatnonzero((sums[keys] != current).any(axis=1))
-            if not np.isfinite(sums[keys][edited]).all():
+            rows = np.flatnonzero((sums[keys] != vectors[WORDS] + vectors[CONTEXTS]).any(axis=1))
+            wanted, (words, contexts) = sums[keys][rows], vectors[:, rows]
+            if not np.isfinite(wanted).all():
                 raise ValueError("wv.vectors holds NaN or infinity: replace those rows to train")
-            vectors[:, edited] += (sums[keys][edited] - current[edited]) / 2
+            rounding = 2 * np.finfo(np.float32).eps * (np.abs(words) + np.abs(contexts))
+            edited = (np.abs(wanted - (words + contexts)) > rounding).any(axis=1)
+            words = (wanted + (words - contexts)) / 2
+            vectors[:, rows[edited]] = words[edited], (wanted - words)[edited]
 
     def _groups(self) -> Iterator[tuple[slice, Floats, Floats]]:
         """Each group's keys, with views of their vectors and states."""
