@@ -132,6 +132,19 @@ def test_bad_callbacks_and_checkpoints_are_refused_before_training(make, topics,
     assert "not trained yet" in repr(model)
 
 
+def test_gensim_s_callbacks_reset_the_loss(make, topics):
+    class Reset(Callback):
+        def on_epoch_end(self, model):
+            losses.append(model.get_latest_training_loss())
+            model.running_training_loss = 0.0
+
+    losses = []
+    model = make(topics, epochs=2, callbacks=[Reset()]).train(epochs=1, callbacks=[Reset()])
+    assert losses == pytest.approx([epoch.loss * epoch.predictions for epoch in model.history])
+    model.init_sims(replace=True)
+    assert model.wv.norms == pytest.approx(1)
+
+
 def test_a_callback_s_edits_are_trained_from(make, topics):
     def edit(model):
         model.wv.add_vector("added", np.ones(16))  # this moves the matrix

@@ -31,6 +31,7 @@ class BaseModel(Building, Storage):
     """The constructor reads the corpus, and `train` trains. docs/training.md has the states."""
 
     _trained_by_constructor = False
+    _loss_zero: tuple[Schedule | None, float] = None, 0.0  # what that schedule's loss counts from
 
     def __post_init__(self, *sources: "Source | None") -> None:
         super().__post_init__()
@@ -120,9 +121,22 @@ class BaseModel(Building, Storage):
         if (schedule := self._schedule) is None:
             return 0.0
         epochs = [*self.history[len(self.history) - schedule.epochs_done :], schedule.current]
-        return sum(epoch.loss * epoch.predictions for epoch in epochs)
+        total = sum(epoch.loss * epoch.predictions for epoch in epochs)
+        return total - self._loss_zero[1] if self._loss_zero[0] is schedule else total
 
-    running_training_loss = property(get_latest_training_loss)
+    @property
+    def running_training_loss(self) -> float:
+        """gensim's callbacks set this to 0, to get each epoch's own loss."""
+        return self.get_latest_training_loss()
+
+    @running_training_loss.setter
+    def running_training_loss(self, loss: float) -> None:
+        self._loss_zero = None, 0.0
+        total = self.get_latest_training_loss()
+        self._loss_zero = self._schedule, total - loss
+
+    def init_sims(self, replace: bool = False) -> None:
+        self.wv.init_sims(replace)
 
     @property
     def total_train_time(self) -> float:
