@@ -238,3 +238,9 @@ def test_what_the_format_cannot_hold_leaves_the_earlier_file(tmp_path):
     with pytest.raises(TypeError, match="a FastText model"):
         save_facebook_model(model.wv, path)
     assert path.read_bytes() == b"earlier"
+
+
+def test_a_loaded_model_counts_as_trained_on_an_unknown_corpus(topics, tmp_path):
+    save_facebook_model(FastText(topics, vector_size=8, bucket=99, epochs=1), tmp_path / "m.bin")
+    with pytest.warns(UserWarning, match="learned nothing"):
+        load_facebook_model(tmp_path / "m.bin").train([["never", "seen"]], epochs=1)

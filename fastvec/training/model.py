@@ -89,7 +89,7 @@ class BaseModel(Building, Storage):
             try:
                 rows = self._rows(self.vocab, corpus)
             except NoPairsError:
-                if not self.history and self._state is not State.PENDING:
+                if not self.history and self._state not in (State.PENDING, State.FINISHED):
                     raise
                 warnings.warn(
                     "no sentence of this corpus holds two keys of the vocabulary, so train() "
