@@ -1,3 +1,4 @@
+from . import plot
 from .data.cooccurrence import Cooccurrence
 from .data.corpus import Corpus
 from .data.lexicon import Lexicon
@@ -43,6 +44,7 @@ __all__ = [
     "align",
     "load_facebook_model",
     "load_facebook_vectors",
+    "plot",
     "retrofit",
     "save_facebook_model",
 ]

@@ -25,7 +25,7 @@ from fastvec import Cooccurrence, Corpus, LineSentence, Phrases, Text8Corpus
 from fastvec._core import paging
 from fastvec.data import encoding, objects, storage
 from fastvec.data.cooccurrence import bands
-from fastvec.training.storage import fingerprint
+from fastvec.training.fingerprints import fingerprint
 
 linux_only = pytest.mark.skipif(not psutil.LINUX, reason="it looks in /proc")
 SMALL = 20_000
@@ -184,7 +184,7 @@ def test_edits_to_a_private_map_survive_reading_it(tmp_path):
 
 RESIDENT = """
 import sys, numpy as np, fastvec
-from fastvec.training.storage import fingerprint
+from fastvec.training.fingerprints import fingerprint
 
 def peak():
     return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) >> 10

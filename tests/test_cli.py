@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from commands import as_json, invoke, refused, run, start
-from gensim.test.utils import datapath
+from optional import datapath
 
 from fastvec import FastText, KeyedVectors, Model, load_facebook_vectors
 from fastvec.cli import main

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-import gensim
 import numpy as np
 import pytest
 from commands import refused, run
 from corpora import topic_accuracy, write
+from optional import gensim
 
 from fastvec import FastText, KeyedVectors, Word2Vec, load_facebook_model
 

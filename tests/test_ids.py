@@ -35,6 +35,8 @@ def test_every_layout_gives_the_same_corpus(sentences, padding):
     [
         (np.array([[1, -1], [3, -2]]), {"padding": -1}, "sentence 1 holds the negative id -2"),
         (np.array([1, 2, -1]), {"offsets": [0, 0, 2, 3]}, "sentence 2 .*padding=-1"),
+        ([[1, 2, -1]], {}, "padding=-1"),
+        ([np.array([1, 2]), np.array([-1])], {"padding": 0}, "padding=-1"),
         (np.array([[1.0, 2.0]]), {}, "the float 1.0"),
         (np.array([1.0, 2.0]), {"offsets": [0, 2]}, "array of integers"),
         (np.array([1, 2]), {}, "offsets="),
@@ -63,6 +65,24 @@ def test_ids_stay_integers(method, rng, tmp_path):
     assert len(model.train(walks, epochs=1).wv) == 15
 
 
+def test_a_file_s_padding_is_left_out(tmp_path):
+    (tmp_path / "walks.txt").write_text("1 2 -1\n3 -1 -1\n")
+    assert list(Corpus(tmp_path / "walks.txt", padding=-1)) == [["1", "2"], ["3"]]
+
+
+def test_ids_start_from_a_word2vec_file(rng, tmp_path):
+    walks = rng.integers(9, size=(100, 5))
+    known = Word2Vec(walks).wv
+    known.save_word2vec_format(tmp_path / "vectors.bin", binary=True)
+    model = Word2Vec(seed=2)
+    model.build_vocab(walks)
+    model.wv.intersect_word2vec_format(tmp_path / "vectors.bin")
+    assert np.array_equal(model.train().wv.id_matrix(), known.id_matrix())
+    assert model.start_from(tmp_path / "vectors.bin").found == 9
+    with pytest.raises(ValueError, match="none of the model's keys"):
+        model.start_from(KeyedVectors.from_arrays(["a", "b", "7"], np.ones((3, 100))))
+
+
 def test_huge_sparse_ids_allocate_nothing_by_their_size(rng):
     wv = Word2Vec(rng.integers(4, size=(100, 5)) * 2**60).wv
     assert wv.vectors.shape == (4, 100)
@@ -83,9 +103,39 @@ def test_one_sided_windows(sg, context, step, softmax):
     assert (first, p > 10 * q) == (7 + step, True)
 
 
+def test_an_id_from_an_array_is_one_key(rng):
+    walks = rng.integers(9, size=(100, 5))
+    model, item = Word2Vec(walks), walks[0, 0]
+    assert model.predict_output_word(item) == model.predict_output_word([int(item)])
+    assert model.vocab.one_hot(item).shape == (1, 9)
+
+
 def test_a_basket_is_one_window():
     baskets = np.arange(600).reshape(20, 30)
     model = Word2Vec(baskets, sg=1, window=None, sample=0, min_count=1, epochs=1).train()
     assert model.history[0].predictions == 20 * 30 * 29
     flat = GloVe(baskets, window=30, distance_weighting=False, min_count=1)
     assert np.array_equal(GloVe(baskets, window=None, min_count=1).wv.vectors, flat.wv.vectors)
+
+
+def test_masked_ids_are_not_trained_on():
+    with pytest.raises(TypeError, match=r"filled\(-1\)"):
+        Corpus(np.ma.masked_equal([[1, 2, 9]], 9))
+    assert list(Corpus(np.ma.masked_equal([[1, 2]], 9))) == [[1, 2]]
+
+
+def test_an_update_does_not_add_ids_again_as_text():
+    model = Word2Vec([[0, 1]], min_count=1, sample=0)
+    with pytest.raises(TypeError, match="'0' would stand beside"):
+        model.build_vocab([["5", "0"]], update=True)
+    model.build_vocab([["a", "b"]], update=True)
+    assert model.vocab.keys == [0, 1, "a", "b"]
+
+
+@pytest.mark.parametrize(("sg", "context"), [(0, "left"), (1, "right")])
+def test_a_one_sided_model_scores_only_what_it_predicts(sg, context):
+    settings = {"hs": 1, "negative": 0, "window": 1, "sample": 0, "workers": 1}
+    model = Word2Vec([[0, 1], [1, 2], [2, 0]] * 300, sg=sg, context=context, **settings)
+    chances = np.exp(model.score([[0, 0], [0, 1], [0, 2]]))
+    assert chances.sum() == pytest.approx(1, abs=1e-4)
+    assert chances[1] > 0.9

@@ -262,3 +262,21 @@ def test_files_of_earlier_releases_open(name):
     phrases = Phrases.load(Path(__file__).parent / "data" / name)
     assert phrases[["the", "bank", "of", "japan", "x"]] == ["the", "bank_of_japan", "x"]
     assert phrases.score_candidate("bank", "japan", ["of"]) == ("bank_of_japan", 33 / 16)
+
+
+@pytest.mark.parametrize("delimiter", ["_", " "])
+def test_phrases_keep_to_their_corpus_s_preprocess(tmp_path, delimiter):
+    raw, phrase = [["New", "York.", f"w{i}"] for i in range(50)], f"new{delimiter}york"
+    (file := tmp_path / "raw.txt").write_text("\n".join(map(" ".join, raw)))
+    corpus = Corpus(file, preprocess="words")
+    phrases = Phrases(corpus, threshold=1, delimiter=delimiter)
+    phrases.freeze().save(tmp_path / "frozen")
+    for joiner in (phrases, Phrases.load(tmp_path / "frozen")):
+        assert list(joiner[file]) == list(phrases[corpus])
+        assert list(joiner.find_phrases(file)) == [phrase]
+    model = Word2Vec(phrases[corpus], min_count=1, sample=0)
+    model.build_vocab(phrases[list(corpus)], update=True)
+    assert (model.wv.get_vecattr(phrase, "count"), "new" in model.wv) == (100, False)
+    phrases.add_vocab(file)
+    assert phrases.vocab[phrase] == 100
+    assert pickle.dumps(Phrases(Corpus(file, preprocess=lambda token: [token])))

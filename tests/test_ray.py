@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
+from commands import refused, run
 from corpora import topic_accuracy, write
 from in_process import InProcess
 
@@ -144,6 +145,17 @@ class TestOnACluster:
         del model
         gc.collect()
         eventually(lambda: not alive())
+
+    def test_the_command_trains_there_and_resumes_here(self, cluster, file, monkeypatch):
+        monkeypatch.chdir(file.parent)
+        line = f"train {file.name} -d 16 -m glove --checkpoint run"
+        run(f"{line} -o there.vec --ray {cluster.address} --nodes 2")
+        run(f"{line} -o again.vec")
+        run(f"{line}2 -o here.vec")
+        assert len({Path(f"{name}.vec").read_bytes() for name in ("there", "again", "here")}) == 1
+        run(f"train {file.name} -d 16 --epochs 1 --phrases -o model --ray {cluster.address}")
+        assert len(Model.load("model").history) == 1
+        assert "--nodes needs --ray" in refused(f"train {file.name} -o model --nodes 2")
 
     def test_a_node_s_error_is_raised_as_itself(self, cluster, tmp_path):
         (tmp_path / "a").write_bytes(b"a b\n" * 9 + b"caf\xe9\n")

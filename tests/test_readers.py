@@ -1,5 +1,6 @@
 """gensim's corpus classes, against gensim's own."""
 
+import codecs
 import gzip
 import io
 
@@ -34,7 +35,14 @@ def test_the_sentences_are_gensim_s(tmp_path, monkeypatch, name, options, length
     assert list(ours) == list(ours) == list(Corpus(ours)) == expected
 
 
-@pytest.mark.parametrize("stream", [io.StringIO("\ufeff" + TEXT), io.BytesIO(TEXT.encode())])
+@pytest.mark.parametrize(
+    "stream",
+    [
+        io.StringIO("\ufeff" + TEXT),
+        io.BytesIO(TEXT.encode()),
+        codecs.getreader("utf-8")(io.BytesIO(TEXT.encode())),
+    ],
+)
 def test_open_files(stream):
     sentences = LineSentence(stream)
     assert list(sentences) == list(Corpus(sentences)) == [s.split() for s in TEXT.split("\n") if s]

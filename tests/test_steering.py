@@ -11,7 +11,7 @@ import pytest
 from corpora import topic_accuracy, topic_sentences, write
 from optional import gensim
 
-from fastvec import RULE_DISCARD, RULE_KEEP, Callback, EarlyStopping, KeyedVectors, Model
+from fastvec import RULE_DISCARD, RULE_KEEP, Callback, Corpus, EarlyStopping, KeyedVectors, Model
 from fastvec.picker import METHODS
 
 
@@ -130,6 +130,19 @@ def test_bad_callbacks_and_checkpoints_are_refused_before_training(make, topics,
         with pytest.raises(TypeError, match="instances of Callback"):
             model.train(callbacks=[bad])
     assert "not trained yet" in repr(model)
+
+
+def test_a_checkpoint_replaces_only_a_model(make, topics, tmp_path):
+    text, saved, empty = write(tmp_path / "corpus.txt", topics), tmp_path / "ids", tmp_path / "new"
+    Corpus(text).save(saved)
+    for file in (text, saved):
+        before = file.read_bytes()
+        with pytest.raises(FileExistsError, match="not a model"):
+            make(text).train(checkpoint=file)
+        assert file.read_bytes() == before
+    empty.touch()
+    make(text, epochs=1).train(checkpoint=empty).train(epochs=1, checkpoint=empty)
+    assert len(Model.load(empty).history) == 2
 
 
 def test_gensim_s_callbacks_reset_the_loss(make, topics):

@@ -7,7 +7,7 @@ from typing import Any
 
 import fastvec
 
-MACHINE = ("workers", "memory", "temp_dir")  # these may change when a run resumes
+MACHINE = ("workers", "memory", "temp_dir", "engine")  # these may change when a run resumes
 START_AGAIN = "To start again, delete it or name another checkpoint"
 
 
@@ -40,7 +40,7 @@ def _method(model: Any) -> str:
 
 
 def resume(path: str, wanted: Any, corpus: fastvec.Corpus) -> Any:
-    from ..training.storage import fingerprint
+    from ..training.fingerprints import fingerprint
 
     model: Any = fastvec.Model.load(path)
     # A finished model keeps no fingerprint, so there the sizes and the counts have to tell.
@@ -58,6 +58,7 @@ def resume(path: str, wanted: Any, corpus: fastvec.Corpus) -> Any:
     model._corpus = corpus
     for name in MACHINE:
         setattr(model, name, getattr(wanted, name))
+    model._all_cores = wanted._all_cores
     return model
 
 

@@ -83,6 +83,13 @@ def setting(flags: str, kind: Any, text: str, default: str = "") -> Callable[[An
     click.Path(exists=True, file_okay=False, writable=True),
     "Where what is over that budget goes.",
 )
+@click.option(
+    "--ray",
+    "address",
+    metavar="ADDRESS",
+    help="Train on this Ray cluster: host:port, auto to find one, or local to start one.",
+)
+@click.option("--nodes", type=int, metavar="N", help="With --ray.  [default: one a machine]")
 @click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
 @json_option
 def train(
@@ -94,6 +101,8 @@ def train(
     threshold: float | None,
     save_phrases: str | None,
     checkpoint: str | None,
+    address: str | None,
+    nodes: int | None,
     quiet: bool,
     as_json: bool,
     **options: Any,
@@ -110,6 +119,12 @@ def train(
     if not phrases and (threshold is not None or save_phrases is not None):
         raise click.UsageError("--phrase-threshold and --save-phrases need --phrases")
     settings = {name: value for name, value in options.items() if value is not None}
+    if address is not None:
+        from ..distributed import Ray
+
+        settings["engine"] = Ray(nodes, address)
+    elif nodes is not None:
+        raise click.UsageError("--nodes needs --ray")
     wanted = _untrained(method, settings)
     joiner = fastvec.Phrases() if threshold is None else fastvec.Phrases(threshold=threshold)
     check_outputs([output, checkpoint, save_phrases], inputs)
@@ -119,8 +134,10 @@ def train(
         checkpoints.check_settings(earlier, wanted, options)
 
     corpus: Any = [input_path(given) for given in inputs]
-    if phrases or earlier:
-        corpus = wanted._read(corpus)
+    if phrases or earlier:  # phrases are learned here, even for a cluster
+        from ..training.engine import Threads
+
+        corpus = Threads().read(wanted, corpus) if phrases else wanted._read(corpus)
     if phrases:
         joiner.add_vocab(corpus)
         frozen = joiner.freeze()

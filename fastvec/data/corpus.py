@@ -82,6 +82,8 @@ class Corpus:
         source = _list_if_paths(source)
         if share is not None and _as_paths(source) is None:
             raise TypeError("share= divides files: give a path, or a list of paths, as the source")
+        if isinstance(source, np.ndarray) and np.any(getattr(source, "mask", False)):
+            raise TypeError("a mask does not leave ids out: give ids.filled(-1), with padding=-1")
         if isinstance(source, Corpus):
             memory = source.budget.memory if memory is None else memory
             temp_dir = temp_dir or source.budget.temp_dir
@@ -93,13 +95,15 @@ class Corpus:
         elif (paths := _as_paths(source)) is not None:
             spans = shares.spans(text.list_files(paths), share, encoding)
             encoded = text.read_files(spans, encoding, budget)
+            if padding is not None:
+                encoded = drop_token(encoded, str(padding), budget)
         elif isinstance(source, Corpus):
             encoded = Encoded(source.distinct, source.ids)
             preprocess = preprocess or source.preprocess
         elif isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "iu":
             encoded = objects.read_array(np.asarray(source), None, padding, budget)
         elif isinstance(source, Iterable):
-            encoded = objects.read_sentences(source, budget)
+            encoded = objects.read_sentences(source, padding, budget)
         else:
             raise TypeError(
                 f"a corpus is a path or an iterable of token lists, not {reprlib.repr(source)}"

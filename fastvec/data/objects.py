@@ -18,11 +18,14 @@ from .storage import Budget, collect
 BLOCK_TOKENS = 1 << 16
 
 
-def read_sentences(sentences: Iterable[Any], budget: Budget) -> Encoded:
+def read_sentences(sentences: Iterable[Any], padding: int | None, budget: Budget) -> Encoded:
     table = TokenTable()
     reader = SentenceReader(table, sentences, _as_tokens, _not_a_token)
     blocks = takewhile(len, (reader.read(BLOCK_TOKENS) for _ in count()))
-    return Encoded(table.tokens, collect(blocks, budget))
+    encoded = Encoded(table.tokens, collect(blocks, budget))
+    if padding != -1 and encoded.tokens.find(-1) >= 0:  # hash() gives other negatives, never -1
+        raise ValueError("the sentences hold the id -1. If it stands for no id, give padding=-1")
+    return encoded
 
 
 def read_array(
@@ -48,7 +51,8 @@ def read_array(
                 at = int(bad.argmax())
                 raise ValueError(
                     f"sentence {ends(start + at, stop)[0]} holds the negative id {part[at]}. "
-                    f"If it stands for no id, say so with padding={part[at]}"
+                    f"If it stands for no id, say so with padding={part[at]}. If the ids are "
+                    "signed hashes, give them as uint64"
                 )
             ids = table.add_integers(part.view(np.uint64), is_signed)
             places = ends(start, stop)[1] - start
@@ -95,6 +99,7 @@ def _as_tokens(sentence: Any, position: int) -> Iterable[Any]:
         return sentence
     elif isinstance(sentence, int | np.integer):
         advice = "Put each sentence's ids in a list or a row, or give Corpus(ids, offsets=...)"
+        advice += ". For a DataFrame of ids, give its to_numpy()"
     else:
         advice = "A corpus is a list of lists; leave missing values out, as with dropna()"
     raise TypeError(

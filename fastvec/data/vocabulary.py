@@ -86,6 +86,14 @@ class Vocabulary:
     def extended(self, tokens: Keys, counts: Counts, selection: Selection) -> "Vocabulary":
         """These keys with the counts added to theirs, then the new ones while there is room."""
         rows = self._rows_of(tokens)
+        if len(rows) and rows.max() < 0 and type(tokens[0]) is not type(self.keys[0]):
+            spelled = set(map(str, self.keys))
+            for twin in (token for token in tokens if str(token) in spelled):
+                raise TypeError(
+                    f"the new token {twin!r} would stand beside a key of another type that is "
+                    "spelled the same. Ids from a text file are strings: give both corpora in "
+                    "one form"
+                )
         totals = self.counts.copy()
         totals[rows[rows >= 0]] += counts[rows >= 0]
         if selection.max_size is not None:
@@ -126,7 +134,7 @@ class Vocabulary:
         """
         from scipy.sparse import csr_array
 
-        tokens = [tokens] if isinstance(tokens, str | int) else list(tokens)
+        tokens = [tokens] if isinstance(tokens, str | int | np.integer) else list(tokens)
         columns = np.array([self.key_to_index.get(token, -1) for token in tokens], np.int64)
         known = np.flatnonzero(columns >= 0)
         if len(known) < len(tokens) and not ignore_missing:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import lazy_loader
 import numpy as np
 
 from .._core import checks
@@ -14,6 +15,10 @@ from ..vectors.keyed import KeyedVectors
 from ..vectors.subword import FastTextKeyedVectors, require_text
 from .recipe import Recipe
 from .word2vec import Word2Vec
+
+# gensim has these in this module. They are found on first use, since their own imports it.
+_FILES = ["load_facebook_model", "load_facebook_vectors", "save_facebook_model"]
+__getattr__ = lazy_loader.attach("fastvec.models", submod_attrs={"fasttext_files": _FILES})[0]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -70,6 +75,11 @@ class FastText(Word2Vec, saved_as="fasttext"):
 
     def _ngrams(self) -> Ngrams:
         return Ngrams(self.min_n, self.max_n, self.bucket if self.max_n else 0)
+
+    def _matrix_bytes(self, keys: int) -> dict[str, int]:
+        """The n-grams are those held now: their number depends on the keys' spelling."""
+        plain, ngrams = super()._matrix_bytes(keys), self._subword_vectors._table.matrix.nbytes
+        return plain | {"vectors_vocab": plain["vectors"], "vectors_ngrams": ngrams}
 
     def _allocate(self, vocab: Vocabulary) -> FastTextKeyedVectors:
         words = require_text(vocab.keys)

@@ -11,8 +11,10 @@ from ..data.formats.files import File, reading
 from ..data.subwords import Ngrams, NgramTable
 from ..data.vocabulary import Vocabulary
 from ..training.core import State
-from ..vectors.subword import FastTextKeyedVectors, require_text
+from ..vectors.subword import FastTextKeyedVectors, load_facebook_vectors, require_text
 from .fasttext import FastText
+
+__all__ = ["load_facebook_model", "load_facebook_vectors", "save_facebook_model"]
 
 NS_EXPONENT = 0.5  # fastText's, which its file does not state
 MAX_SETTING = 2**31 - 1

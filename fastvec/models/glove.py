@@ -9,7 +9,6 @@ import numpy as np
 from .._core import checks
 from .._core.arrays import Floats, Ids, padded
 from ..data.cooccurrence import Cooccurrence, counting
-from ..data.cooccurrence.storage import Budget
 from ..data.corpus import Corpus
 from ..data.encoding import Key
 from ..data.vocabulary import Selection, Vocabulary
@@ -91,10 +90,6 @@ class GloVe(BaseModel, saved_as="glove"):
         self.power = checks.number("power", self.power, 0)
         self.symmetric = checks.flag("symmetric", self.symmetric)
         self.distance_weighting = checks.flag("distance_weighting", self.distance_weighting)
-        self._budget()
-
-    def _budget(self) -> Budget:
-        return Budget(self.memory, self.temp_dir, self.workers)
 
     # Reading: ready counts stand wherever a corpus can
 

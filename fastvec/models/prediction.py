@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import tables, targets
+from .._core import paging, tables, targets
 from .._core.arrays import Counts, Floats, Ids, padded
 from .._core.ids import mean_context
 from .._core.windows import WINDOWS_PER_BATCH, Windower
@@ -231,6 +231,7 @@ class PredictionWorker(Worker):
             *(self.windower, self.trainer, self.merger, chunk.start, chunk.stop, task.round_size),
             *(*task.alphas(chunk), chunk.epoch_key, chunk.key, task.measure_every),
         )
+        paging.release(task.ids, chunk.start, chunk.stop)
         # Both tests fail on NaN. The loss has a margin for tiny samples.
         largest = np.abs(task.inputs[task.commonest]).max()
         if not (sums["loss"] <= DIVERGED * sums["untrained"] + 1000 and largest < LARGEST_VALUE):

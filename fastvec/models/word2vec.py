@@ -12,14 +12,19 @@ from .._core.arrays import Floats, Ids, aligned_zeros, padded, padded_rows
 from ..data.corpus import Corpus
 from ..data.encoding import Key
 from ..data.objects import as_list
+from ..data.readers import LineSentence, PathLineSentences, Text8Corpus
 from ..data.vocabulary import Vocabulary
 from ..training.model import BaseModel
 from ..training.task import Task
 from ..vectors import search
 from ..vectors.keyed import KeyedVectors
+from ..vectors.table import KEY_TYPES
 from .prediction import Settings
 from .recipe import Recipe
 from .scoring import log_probabilities
+from .steps import VocabularySteps
+
+__all__ = ["LineSentence", "PathLineSentences", "Text8Corpus", "Word2Vec"]  # as in gensim
 
 MAX_NEGATIVE = 10_000
 MAX_SOFTMAX_KEYS = 100_000
@@ -27,7 +32,7 @@ OUTPUT_ROLES = {"syn1neg": "outputs", "syn1": "nodes"}
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Word2Vec(BaseModel, saved_as="word2vec"):
+class Word2Vec(BaseModel, VocabularySteps, saved_as="word2vec"):
     """Word2vec, with gensim's keywords. `Word2Vec(corpus, sg=1).train().wv` gives the vectors.
 
     Args:
@@ -91,7 +96,7 @@ class Word2Vec(BaseModel, saved_as="word2vec"):
 
     def _output(self, name: str) -> Floats:
         self._ensure_trained()
-        if not len(self.vocab) or name not in self._output_rows(self.vocab):
+        if not len(self.vocab) or name not in self._output_names(len(self.vocab)):
             raise AttributeError(f"a model with this vocabulary and objective has no {name}")
         if name not in self._outputs:
             self._outputs[name] = padded_rows(None, len(self.vocab), self._wv.vector_size)
@@ -113,7 +118,11 @@ class Word2Vec(BaseModel, saved_as="word2vec"):
             [row_of[token] for token in as_list(sentence, position) if token in row_of]
             for position, sentence in enumerate(islice(sentences, total_sentences))
         )
-        shape = self.window or checks.MAX_WINDOW, bool(self.sg), bool(self.cbow_mean)
+        reach = [
+            (self.window or checks.MAX_WINDOW) * (self.context != s) for s in ("right", "left")
+        ]
+        # Skip-gram's contexts are what it predicts, so a word is predicted from the other side.
+        shape = reach[::-1] if self.sg else reach, bool(self.sg), bool(self.cbow_mean)
         scores = log_probabilities(rows, self.wv.vectors, self.syn1, self.vocab.counts, *shape)
         return np.fromiter(scores, np.float32)
 
@@ -128,7 +137,7 @@ class Word2Vec(BaseModel, saved_as="word2vec"):
         wv, contexts = self.wv, self._context_matrix()
         given = context_words_list
         words = [
-            word for word in ([given] if isinstance(given, str | int) else given) if word in wv
+            word for word in ([given] if isinstance(given, KEY_TYPES) else given) if word in wv
         ]
         if not words:
             return None
@@ -180,19 +189,22 @@ class Word2Vec(BaseModel, saved_as="word2vec"):
         if self.hs and self.softmax:
             raise ValueError("hs=1 and softmax=True are two kinds of softmax: choose one")
 
-    def _output_rows(self, vocab: Vocabulary) -> dict[str, int]:
-        """The height of each output matrix that the objectives use, under gensim's names."""
-        if self.softmax and len(vocab) > MAX_SOFTMAX_KEYS:
+    def _output_names(self, keys: int) -> list[str]:
+        """gensim's names for the output matrices that the objectives use."""
+        if self.softmax and keys > MAX_SOFTMAX_KEYS:
             raise ValueError(
-                f"softmax=True visits every key for every token, and {len(vocab):,} keys are over "
+                f"softmax=True visits every key for every token, and {keys:,} keys are over "
                 f"its limit of {MAX_SOFTMAX_KEYS:,}: use negative sampling, or set max_final_vocab"
             )
         used = {"syn1neg": self.negative or self.softmax, "syn1": self.hs}
-        return {name: len(vocab) for name in used if used[name]}
+        return [name for name in used if used[name]]
 
     def _bytes_needed(self, vocab: Vocabulary) -> int:
-        output_rows = sum(self._output_rows(vocab).values())
-        return 4 * (len(vocab) * self.vector_size + output_rows * padded(self.vector_size))
+        return sum(self._matrix_bytes(len(vocab)).values())
+
+    def _matrix_bytes(self, keys: int) -> dict[str, int]:
+        outputs = dict.fromkeys(self._output_names(keys), 4 * keys * padded(self.vector_size))
+        return {"vectors": 4 * keys * self.vector_size, **outputs}
 
     def _alpha_for_vectors(self) -> float:
         """A step changes a score by about alpha * |h|^2, and other people's vectors may be long."""
@@ -236,8 +248,9 @@ class Word2Vec(BaseModel, saved_as="word2vec"):
 
     def _recipe(self, last: Recipe | None = None) -> Recipe:
         """Readies the matrices for training. What `last` holds need not be worked out again."""
-        used = self._output_rows(self.vocab)
-        for name, height in used.items():
+        height = len(self.vocab)
+        used = self._output_names(height)
+        for name in used:
             self._outputs[name] = padded_rows(self._outputs.get(name), height, self._wv.vector_size)
         locks = self._locks()
         settings = Settings(

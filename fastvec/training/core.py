@@ -17,7 +17,9 @@ from .._core.arrays import Floats, Ids
 from .._core.machine import worker_count
 from ..data.corpus import Corpus, Source
 from ..data.encoding import Key
+from ..data.phrases.joining import PhrasedSentences
 from ..data.preprocess import Preprocess
+from ..data.storage import Budget
 from ..data.vocabulary import TrimRule, Vocabulary
 from ..vectors.keyed import KeyedVectors
 from . import callbacks as hooks
@@ -118,6 +120,7 @@ class ModelCore(ABC):
         self.sorted_vocab = int(checks.flag("sorted_vocab", self.sorted_vocab))
         self.callbacks = hooks.checked(self.callbacks or ())
         self.temp_dir = None if self.temp_dir is None else os.fspath(self.temp_dir)
+        self._budget()  # it refuses a bad one
         optional = {
             "window": (1, checks.MAX_WINDOW),
             "max_final_vocab": (1, math.inf),
@@ -245,6 +248,11 @@ class ModelCore(ABC):
         """A `Corpus`, or whatever else the subclass trains on: GloVe takes counts too."""
         if source is None:
             raise TypeError("give a corpus: a path, or an iterable of token lists")
+        if (
+            isinstance(source, PhrasedSentences)
+            and source.obj.preprocess == self.preprocess is not None
+        ):
+            source = source.preprocessed(self._budget())
         if isinstance(source, Corpus) and self.preprocess in (None, source.preprocess):
             return source if self.padding is None else Corpus(source, padding=self.padding)
         if self.preprocess is None and "preprocess" in self._lost_functions:
@@ -257,6 +265,9 @@ class ModelCore(ABC):
     @property
     def _engine(self) -> Engine:
         return Threads() if self.engine is None else self.engine
+
+    def _budget(self) -> Budget:
+        return Budget(self.memory, self.temp_dir, self.workers)
 
     def _reading_options(self) -> dict[str, Any]:
         names = "preprocess", "padding", "encoding", "memory", "temp_dir"

@@ -10,7 +10,6 @@ import numpy as np
 
 from .._core import checks
 from ..data.corpus import Source
-from ..data.formats.files import require_writable
 from ..data.vocabulary import NoPairsError
 from . import callbacks as hooks
 from .building import Building
@@ -19,7 +18,7 @@ from .engine import Run
 from .fingerprints import same
 from .progress import Progress, logger
 from .schedule import Schedule
-from .storage import Storage
+from .storage import Storage, require_checkpoint_place
 from .task import DivergenceError
 
 MAX_ALPHA = 1.0
@@ -73,9 +72,14 @@ class BaseModel(Building, Storage):
             self._require_vocabulary("train()")
             just_trained, self._trained_by_constructor = self._trained_by_constructor, False
             if checkpoint is not None:
-                require_writable(checkpoint)
+                require_checkpoint_place(checkpoint)
             if not is_new and (just_trained or self._warn_if_idle()):
                 if just_trained and checkpoint is not None:
+                    warnings.warn(
+                        "callbacks= made the constructor train, with no checkpoint until now. "
+                        "To have both, call train(callbacks=..., checkpoint=...)",
+                        stacklevel=2,
+                    )
                     self.save(checkpoint)
                 return self
 

@@ -1,8 +1,10 @@
 """Saving, loading and pickling a model. The corpus is never part of it."""
 
+import os
 import pickle
 import threading
 from dataclasses import asdict, fields
+from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, Unpack
 
 import numpy as np
@@ -10,7 +12,7 @@ import numpy as np
 from .._core.machine import usable_cores
 from ..data.corpus import Source
 from ..data.formats import native
-from ..data.formats.files import File, reading
+from ..data.formats.files import File, reading, require_writable
 from ..data.formats.native import Contents
 from ..data.vocabulary import Vocabulary
 from ..vectors.keyed import MODEL, KeyedVectors
@@ -100,6 +102,20 @@ class Storage(ModelCore):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__ = state | {"_lock": threading.RLock()}
+
+
+def require_checkpoint_place(path: str | os.PathLike[str]) -> None:
+    """A checkpoint may replace a model, and nothing else: not the corpus, say."""
+    require_writable(path)
+    if (file := Path(path).expanduser()).is_file() and file.stat().st_size:
+        try:
+            with reading(file) as source:
+                native.load(source, ["model"], wanted=lambda name: False)
+        except (ValueError, EOFError) as error:
+            raise FileExistsError(
+                f"{path} exists and is not a model, so a checkpoint will not replace it: "
+                "name another file"
+            ) from error
 
 
 def unfinished_corpus(model: Storage) -> list[int] | None:

@@ -256,12 +256,12 @@ class KeyedVectors(Queries):
                 f"the pre-trained vectors have {other.vector_size} dimensions, and these have "
                 f"{self.vector_size}: make the model with vector_size={other.vector_size}"
             )
+        keys = self.index_to_key[:limit]
+        if isinstance(other, KeyedVectors) and other._keys_are_ids():  # a text file has "7" for 7
+            keys = [key if key in other.key_to_index else str(key) for key in keys]
         # `in` would take an integer for a row number, but knows which words can be composed.
-        has = [
-            key in other if isinstance(key, str) else key in other.key_to_index
-            for key in self.index_to_key[:limit]
-        ]
-        rows, keys = np.flatnonzero(has), list(compress(self.index_to_key, has))
+        has = [key in other if isinstance(key, str) else key in other.key_to_index for key in keys]
+        rows, keys = np.flatnonzero(has), list(compress(keys, has))
         matrix = np.asarray(other[keys] if keys else self.vectors[:0], np.float32)
         # A word that is composed of n-grams which never trained is zero: that is no vector.
         real = matrix.any(axis=1) | np.array([key in other.key_to_index for key in keys], bool)
@@ -271,7 +271,7 @@ class KeyedVectors(Queries):
             if (bad := np.flatnonzero(~np.isfinite(matrix).all(axis=1))).size:
                 raise ValueError(f"the pre-trained vector of {keys[bad[0]]!r} is not finite")
             self.vectors = np.require(self.vectors, requirements="W")
-            self[keys] = matrix
+            self[[self.index_to_key[row] for row in rows.tolist()]] = matrix
             if lock is not None:
                 locks[rows] = lock
                 self.vectors_lockf = locks

@@ -47,6 +47,7 @@ class FrozenPhrases(Joiner, saved_as="frozen phrases"):
         self.threshold, self.min_count = phrases_model.threshold, phrases_model.min_count
         self.scoring, self.connector_words = phrases_model.scoring, phrases_model.connector_words
         self._delimiter: str = phrases_model.delimiter
+        self.preprocess = getattr(phrases_model, "preprocess", None)  # gensim's has none
         self.phrasegrams = phrases_model.export_phrases()
 
     @property

@@ -4,13 +4,14 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Unpack
 
 from ..._core.phrases import CorpusJoiner, PhraseTable, Rule, join_sentence
 from ..corpus import Corpus, Encodable, Source
 from ..formats import native
 from ..formats.files import File, reading
 from ..objects import as_list
+from ..preprocess import Preprocess
 from ..storage import Budget, collect
 from . import settings
 from .settings import Scorer
@@ -23,6 +24,8 @@ class Joiner(ABC):
     min_count: float
     scoring: Scorer
     connector_words: frozenset[str]
+    preprocess: Preprocess = None
+    """How the counted corpus was read. Files are read in the same way."""
 
     _kind: ClassVar[str]  # in a saved file
     _classes: ClassVar[dict[str, type["Joiner"]]] = {}
@@ -65,14 +68,14 @@ class Joiner(ABC):
         if type(text) is list and (not text or type(text[0]) is str):
             return self._join_sentence(text)
         if isinstance(text, str | os.PathLike | Corpus):
-            return self._join_corpus(as_corpus(text))
+            return self._join_corpus(self._read(text))
         if isinstance(text, Encodable):
             return PhrasedSentences(self, text)
         items = iter(text)
         for first in items:
             rest = chain([first], items)
             if isinstance(first, os.PathLike):
-                return self._join_corpus(Corpus(list(rest)))
+                return self._join_corpus(self._read(list(rest)))
             if isinstance(first, str | bytes) or not isinstance(first, Iterable):
                 return self._join_sentence(list(rest))
             return PhrasedSentences(self, rest if items is text else text)
@@ -86,16 +89,18 @@ class Joiner(ABC):
 
     def find_phrases(self, sentences: Source) -> dict[str, float]:
         """The phrases that joining finds in these sentences, with their scores."""
-        found = self._corpus_joiner(as_corpus(sentences)).find()
+        found = self._corpus_joiner(self._read(sentences)).find()
         return {phrase: self._score(phrase, score) for phrase, score in found.items()}
 
-    def save(self, fname: File) -> None:
+    def save(self, fname: File, **unused: Unpack[native.PickleOptions]) -> None:
         """Writes the native file, whole or not at all. Of a scoring function it holds the name."""
+        native.check_pickle_options(unused)
         about = {
             "threshold": self.threshold,
             "min_count": self.min_count,
             "delimiter": self.delimiter,
             "scoring": settings.scorer_name(self.scoring),
+            "preprocess": self.preprocess if isinstance(self.preprocess, str) else None,
         }
         contents = native.Contents(self._kind, about, {}, {})
         contents.lists["connector_words"] = sorted(self.connector_words)
@@ -103,11 +108,11 @@ class Joiner(ABC):
         native.save(fname, contents)
 
     @classmethod
-    def load(cls, fname: File, *, scoring: Scorer | None = None) -> Any:
+    def load(cls, fname: File, mmap: str | None = None, *, scoring: Scorer | None = None) -> Any:
         """Opens a saved `Phrases` or `FrozenPhrases`, whichever the file holds.
 
         A scoring function of your own is found by its name if its module is already imported.
-        Otherwise give it as `scoring`.
+        Otherwise give it as `scoring`. gensim's `mmap` changes nothing.
         """
         with reading(fname) as source:
             contents = native.load(source, list(cls._classes))
@@ -118,6 +123,7 @@ class Joiner(ABC):
             self.threshold, self.min_count = about["threshold"], about["min_count"]
             self.connector_words = settings.connectors(contents.lists["connector_words"])
             self.scoring = scoring or settings.named_scorer(about["scoring"])  # type: ignore[assignment]
+            self.preprocess = about.get("preprocess")
             self._restore(contents)
         if self.scoring is None and hasattr(self, "add_vocab"):  # frozen phrases score no more
             raise ValueError(
@@ -131,6 +137,16 @@ class Joiner(ABC):
     ) -> list[str]:
         table, rule = self._lookup()
         return join_sentence(table, tokens, self.connector_words, rule, scores)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | ({"preprocess": None} if callable(self.preprocess) else {})
+
+    def _read(self, source: Source, budget: Budget | None = None) -> Corpus:
+        if isinstance(source, Corpus):
+            return source
+        first = source[0] if isinstance(source, list | tuple) and source else source
+        is_files = isinstance(first, str | os.PathLike)
+        return _corpus(source, self.preprocess if is_files else None, budget)
 
     def _corpus_joiner(self, corpus: Corpus) -> CorpusJoiner:
         table, rule = self._lookup()
@@ -160,12 +176,16 @@ class PhrasedSentences(Encodable):
         return self.obj[self.corpus[place]]
 
     def encoded(self, budget: Budget) -> Corpus:
-        return self.obj._join_corpus(as_corpus(self.corpus, budget))
+        return self.obj._join_corpus(self.obj._read(self.corpus, budget))
+
+    def preprocessed(self, budget: Budget) -> Corpus:
+        """Joins after the phrases' `preprocess`, which would cut them up again if it came last."""
+        inner = self.corpus
+        if isinstance(inner, PhrasedSentences) and inner.obj.preprocess == self.obj.preprocess:
+            return self.obj._join_corpus(inner.preprocessed(budget))
+        return self.obj._join_corpus(_corpus(inner, self.obj.preprocess, budget))
 
 
-def as_corpus(source: Source, budget: Budget | None = None) -> Corpus:
-    if isinstance(source, Corpus):
-        return source
-    if budget is None:
-        return Corpus(source)
-    return Corpus(source, memory=budget.memory, temp_dir=budget.temp_dir, workers=budget.workers)
+def _corpus(source: Source, preprocess: Preprocess, budget: Budget | None) -> Corpus:
+    limits = {name: getattr(budget, name, None) for name in ("memory", "temp_dir", "workers")}
+    return Corpus(source, preprocess=preprocess, **limits)

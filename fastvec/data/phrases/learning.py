@@ -9,7 +9,7 @@ from ..corpus import Source
 from ..formats import native
 from . import settings
 from .frozen import FrozenPhrases
-from .joining import Joiner, as_corpus
+from .joining import Joiner
 from .settings import Scorer
 
 SAVED_NUMBERS = ("max_vocab_size", "progress_per", "corpus_word_count")
@@ -100,9 +100,10 @@ class Phrases(Joiner, saved_as="phrases"):
 
     def add_vocab(self, sentences: Source) -> None:
         """Adds the counts of more sentences. If they cannot be read, nothing changes."""
-        corpus = as_corpus(sentences)
+        corpus = self._read(sentences)
         self._table.count(corpus.distinct, corpus.ids, self.connector_words)
         self.corpus_word_count += corpus.total_words
+        self.preprocess = corpus.preprocess or self.preprocess
         if self._table.entries > self.max_vocab_size:
             self._table = self._table.most_frequent(int(self.max_vocab_size))
 

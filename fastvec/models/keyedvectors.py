@@ -1,0 +1,5 @@
+"""The names of `gensim.models.keyedvectors`."""
+
+from ..vectors.keyed import KeyedVectors
+
+__all__ = ["KeyedVectors"]
