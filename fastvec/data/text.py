@@ -118,7 +118,7 @@ def utf8_pieces(span: Span, encoding: str, size: int) -> Iterator[bytes]:
     file, start, stop = span
     try:
         with xopen(file, "rb", threads=0) as stream:
-            pieces = iter(lambda: stream.read1(size), b"")
+            pieces = iter(lambda: stream.read(size), b"")
             if stop is not None:
                 starts = range(stream.seek(start), stop, size)
                 pieces = (stream.read(min(size, stop - at)) for at in starts)

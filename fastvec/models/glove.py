@@ -9,6 +9,7 @@ import numpy as np
 from .._core import checks
 from .._core.arrays import Floats, Ids, padded
 from ..data.cooccurrence import Cooccurrence, counting
+from ..data.cooccurrence.storage import Budget
 from ..data.corpus import Corpus
 from ..data.encoding import Key
 from ..data.vocabulary import Selection, Vocabulary
@@ -169,6 +170,9 @@ class GloVe(BaseModel, saved_as="glove"):
         self._parameters.start_biases(mean_log)
         self._parameters.adopt_sums(self._word_matrix())
         return self._parameters
+
+    def _budget(self) -> Budget:
+        return Budget(self.memory, self.temp_dir, self.workers)
 
     def _counting(self) -> tuple[int, bool, bool]:
         """(window, symmetric, by distance)"""

@@ -19,8 +19,8 @@ def log_probabilities(
 ) -> Iterator[float]:
     """For each list of rows, the sum of log P(word | h) over its words, with whole windows.
 
-    h is each context word's vector in turn for skip-gram, and their mean or sum for CBOW. The context
-    lies within `reach` words to the left and to the right.
+    h is each context word's vector in turn for skip-gram, and their mean or sum for CBOW.
+    The context lies within `reach` words to the left and to the right.
     """
     starts, turns, _ = huffman_tree(counts)
     for rows in sentences:

@@ -187,5 +187,6 @@ class PhrasedSentences(Encodable):
 
 
 def _corpus(source: Source, preprocess: Preprocess, budget: Budget | None) -> Corpus:
-    limits = {name: getattr(budget, name, None) for name in ("memory", "temp_dir", "workers")}
+    names = ("memory", "temp_dir", "workers") if budget else ()
+    limits: dict[str, Any] = {name: getattr(budget, name) for name in names}
     return Corpus(source, preprocess=preprocess, **limits)
