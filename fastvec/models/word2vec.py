@@ -118,9 +118,8 @@ class Word2Vec(BaseModel, VocabularySteps, saved_as="word2vec"):
             [row_of[token] for token in as_list(sentence, position) if token in row_of]
             for position, sentence in enumerate(islice(sentences, total_sentences))
         )
-        reach = [
-            (self.window or checks.MAX_WINDOW) * (self.context != s) for s in ("right", "left")
-        ]
+        window = self.window or checks.MAX_WINDOW
+        reach = window * (self.context != "right"), window * (self.context != "left")
         # Skip-gram's contexts are what it predicts, so a word is predicted from the other side.
         shape = reach[::-1] if self.sg else reach, bool(self.sg), bool(self.cbow_mean)
         scores = log_probabilities(rows, self.wv.vectors, self.syn1, self.vocab.counts, *shape)
