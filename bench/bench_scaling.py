@@ -17,8 +17,9 @@ JOBS: dict[str, tuple[str, dict[str, Any]]] = {
     "fasttext-cbow": ("FastText", {"sg": 0, **FASTTEXT_DEFAULTS}),
     "glove": ("GloVe", {}),
     "deterministic": ("Word2Vec", {"sg": 1, "alpha": 0.05, "deterministic": True}),
+    "deterministic-cbow": ("Word2Vec", {"sg": 0, "alpha": 0.05, "deterministic": True}),
 }
-WITHOUT_PEER = ("glove", "deterministic")
+WITH_PEER = ("skipgram", "cbow", "fasttext", "fasttext-cbow")
 
 
 def train(system: str, job: str, workers: int, folder: Path | None) -> tuple[float, ...]:
@@ -41,7 +42,7 @@ def main() -> None:
     print_header("Job", "Workers", "Seconds", "In the epochs", "Peak MB", "Similarity", "Analogy")
     for job in options.job:
         runs = [("fastvec", job, workers) for workers in options.workers]
-        if options.gensim and job not in WITHOUT_PEER:
+        if options.gensim and job in WITH_PEER:
             runs.append(("gensim.models", f"{job}, gensim", max(options.workers)))
         for system, title, workers in runs:
             run = measure(train, system, job, workers, options.word_pairs)

@@ -79,7 +79,7 @@ def train_ids(system: str, name: str, score: Callable[..., float], **settings: A
     else:
         source = {"corpus_file": str(CACHE / f"{name}.txt")}
     with stopwatch():
-        wv = model_class(**source, sg=1, alpha=0.05, workers=2, **settings).wv
+        wv = model_class(**source, sg=1, workers=2, **settings).wv
     return [score(np.array(wv.index_to_key, int), wv.vectors)]
 
 
@@ -129,9 +129,11 @@ def main() -> None:
     print_comparison_header()
     if "graph" in options.only:
         settings = {"vector_size": 128, "window": 10, "min_count": 1, "epochs": 1}
-        against_gensim("graph walks (community precision)", walks, community_precision, **settings)
+        for title, alpha in [("each at its default alpha", {}), ("alpha=0.05", {"alpha": 0.05})]:
+            title = f"graph walks, {title} (community precision)"
+            against_gensim(title, walks, community_precision, **settings, **alpha)
     if "purchases" in options.only:
-        against_gensim("purchases (recall@10)", purchases, recall_at_10, epochs=3)
+        against_gensim("purchases (recall@10)", purchases, recall_at_10, epochs=3, alpha=0.05)
     if "deterministic" in options.only:
         for method, repeat in [("skipgram", options.repeat), ("cbow", 1), ("fasttext", 1)]:
             jobs = text(method, workers=2, deterministic=True), text(method, workers=1)

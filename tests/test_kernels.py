@@ -198,6 +198,43 @@ def test_merging_damps_each_direction_by_its_curvature(kernel, rng):
     assert np.array_equal(shared, merged)
 
 
+def test_a_team_commits_each_row_once_damped_by_its_holders(kernel, rng):
+    dim, size = 10, 3
+    start = rng.standard_normal((SIZE, dim)).astype(np.float32)
+    nodes, loads = rng.standard_normal((SIZE, dim)), rng.exponential(size=SIZE).astype(np.float32)
+    texts = [np.append(rng.integers(SIZE, size=20), -1).astype(np.int32) for _ in range(size)]
+    table = sampling.sampling_table(np.arange(SIZE, dtype=np.int32), np.ones(SIZE))
+
+    def trained(matrix, ids, claims):
+        view = kernel.Replica(matrix, dim, np.zeros(0, np.int32), loads, claims)
+        outputs = replica(kernel, padded_rows(nodes, SIZE, dim), dim)
+        objective = kernel.HierarchicalSoftmax(outputs, *tables.huffman_tree(COUNTS)[:2])
+        trainer = kernel.Trainer(view, [objective], True, True, 10, None)
+        trainer.train(*windows(ids, 0, len(ids), table, 5, True, KEY), 0.02, 0.02, KEY, 1)
+        return view
+
+    alone = np.array([start] * size)
+    for matrix, ids in zip(alone, texts, strict=True):
+        trained(matrix, ids, False)
+    shared, axis = start.copy(), start[:1] / np.linalg.norm(start[0])
+    team, partner = (
+        [trained(shared, ids, True) for ids in texts],
+        replica(kernel, axis, dim, [0], 1),
+    )
+    partner.spectrum(1, False)
+    for view in team:
+        view.merge(partner, 9, 1.5, 1 / size)
+    for view in reversed(team):
+        view.commit(team)
+
+    holders, change = (alone != start).any(axis=2).sum(axis=0), (alone - start).sum(axis=0)
+    assert set(holders) == {0, 1, 2, 3}
+    along, most = change @ axis.T @ axis, np.maximum(holders, 1)
+    damped = along.T / np.clip(9 * loads, 1, most)
+    damped += (change - along).T / np.clip(1.5 * loads, 1, most)
+    assert_allclose(shared, start + damped.T, atol=1e-5)
+
+
 def test_the_fastest_target_is_the_default(monkeypatch):
     monkeypatch.delenv("FASTVEC_KERNEL", raising=False)
     assert targets.kernel().__name__.endswith(targets.available()[0])

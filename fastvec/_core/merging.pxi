@@ -4,7 +4,6 @@ cdef struct Damping:
     const float* axis
     float top
     float rest
-    float least
 
 
 cdef struct Copies:
@@ -16,10 +15,11 @@ cdef struct Copies:
 
 
 cdef inline void add_damped(
-    float* shared, const float* change, float load, const Damping* damping, Py_ssize_t dim
+    float* shared, const float* change, float load, float least, const Damping* damping,
+    Py_ssize_t dim,
 ) noexcept nogil:
-    cdef float along = max(1 / max(load * damping.top, <float>1), damping.least)
-    cdef float across = max(1 / max(load * damping.rest, <float>1), damping.least)
+    cdef float along = max(1 / max(load * damping.top, <float>1), least)
+    cdef float across = max(1 / max(load * damping.rest, <float>1), least)
     add_scaled(shared, across, change, dim)
     if along != across:
         add_scaled(shared, (along - across) * dot(change, damping.axis, dim), damping.axis, dim)
@@ -65,12 +65,13 @@ cdef inline void add_copies(
     for i in range(size):
         holders += team[i].slots[row] >= 0
         last = i if team[i].slots[row] >= 0 else last
-    if holders == 1 and load * team[last].damping.top <= 1:  # the copy is the result
+    if holders == 1:
         memcpy(shared, copy_of(team[last], row), dim * sizeof(float))
         return
     for i in range(size):
         if team[i].slots[row] >= 0:
             add_scaled(copy_of(team[i], row), -1, shared, dim)
+    cdef float least = <float>1 / holders  # their mean cannot overshoot
     for i in range(size):
         if team[i].slots[row] >= 0:
-            add_damped(shared, copy_of(team[i], row), load, &team[i].damping, dim)
+            add_damped(shared, copy_of(team[i], row), load, least, &team[i].damping, dim)

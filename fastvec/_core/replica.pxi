@@ -121,13 +121,14 @@ cdef class Replica:
             self.claim(rows[i])
         self.fetch()
 
-    cpdef void pull(self) noexcept nogil:
+    def pull(self):
         """Gives up the claimed rows, and starts the hot ones afresh from the shared matrix."""
         cdef Py_ssize_t slot
-        for slot in range(self.n_hot, self.n_held):
-            self.slots[self.held[slot]] = -1
-        self.n_held, self.n_fetched = self.n_hot, 0
-        self.fetch()
+        with nogil:
+            for slot in range(self.n_hot, self.n_held):
+                self.slots[self.held[slot]] = -1
+            self.n_held, self.n_fetched = self.n_hot, 0
+            self.fetch()
 
     cpdef (float, float) spectrum(self, int iterations, bint afresh) noexcept nogil:
         """The two largest eigenvalues of the mean of x x^T over the hot rows x, by their loads.
@@ -160,16 +161,16 @@ cdef class Replica:
 
         The change is scaled by 1 / (load * top) along the partner's first eigenvector and by
         1 / (load * rest) across it, each kept between `least` and 1.
-        A replica that claims only keeps these numbers for `commit`.
+        A replica that claims only keeps `top` and `rest` for `commit`.
         """
         cdef Py_ssize_t slot, dim = self.dim
         cdef Damping* damping = &self.copies.damping
         cdef float* change
-        damping[0] = Damping(&partner.axes[0, 0], top, rest, least)
+        damping[0] = Damping(&partner.axes[0, 0], top, rest)
         for slot in range(0 if self.claims else self.n_hot):
             change = &self.private[slot, 0]
             add_scaled(change, -1, &self.merged[slot, 0], dim)
-            add_damped(self.shared_row(slot), change, self.hot_loads[slot], damping, dim)
+            add_damped(self.shared_row(slot), change, self.hot_loads[slot], least, damping, dim)
             self.copy_row(slot)
 
     def commit(self, team):

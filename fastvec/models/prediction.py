@@ -213,8 +213,8 @@ class PredictionTask(Task):
 class PredictionWorker(Worker):
     def __init__(self, task: PredictionTask, trainer: Any, views: Sequence[Any]) -> None:
         self.task, self.trainer, self.views = task, trainer, views
-        self.merger = replicas.merger(views[0], views[1:], task.team_size)
         settings = task.settings
+        self.merger = replicas.merger(views[0], views[1:], task.team_size, settings.deterministic)
         shape = settings.window, settings.shrink_windows, settings.leftward, settings.rightward
         self.windower = Windower(task.ids, task.sampling, *shape)
         self.train_rounds = targets.kernel().train_rounds

@@ -84,7 +84,9 @@ class SubwordWorker(PredictionWorker):
         most_words = max(LONGEST_BLOCK + 2 * task.widest, len(frequent))
         self.composer = targets.kernel().Composer(own, ngrams, *task.words, most_words)
         self.trainer.composer = self.composer
-        self.merger = replicas.merger(hidden, outputs, task.team_size, self.composer, frequent)
+        self.merger = replicas.merger(
+            hidden, outputs, task.team_size, task.settings.deterministic, self.composer, frequent
+        )
 
     def train(self, chunk: Chunk) -> Report:
         self.composer.block = self.task.block(self.task.alphas(chunk)[0])

@@ -24,6 +24,9 @@ from .._core.machine import require_memory
 
 SLOPE = 0.3  # the sigmoid's is at most 1/4; the rest is a margin
 REST = 0.6  # most directions are flatter than the second; 0.2 lets 32 workers oscillate
+# Workers in lockstep are one round out of date, not two, so they settle with steps twice as long.
+# They also damp every row, and SLOPE would then cost 16 of them 0.025 of the similarity.
+LOCKSTEP_SLOPE, LOCKSTEP_REST = 0.125, 1.0
 
 
 def replicas(
@@ -43,8 +46,11 @@ def replicas(
     return [targets.kernel().Replica(*arguments) for _ in range(workers)]
 
 
-def merger(inputs: Any, outputs: Sequence[Any], workers: int, *composition: Any) -> Any:
+def merger(
+    inputs: Any, outputs: Sequence[Any], workers: int, lockstep: bool, *composition: Any
+) -> Any:
     """What merges one worker's views, or None if it works alone."""
     if workers == 1:
         return None
-    return targets.kernel().Merger(inputs, outputs, SLOPE, REST, workers, *composition)
+    damping = (LOCKSTEP_SLOPE, LOCKSTEP_REST) if lockstep else (SLOPE, REST)
+    return targets.kernel().Merger(inputs, outputs, *damping, workers, *composition)
