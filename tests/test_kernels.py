@@ -207,7 +207,7 @@ def test_a_team_commits_each_row_once_damped_by_its_holders(kernel, rng):
 
     def trained(matrix, ids, claims):
         view = kernel.Replica(matrix, dim, np.zeros(0, np.int32), loads, claims)
-        outputs = replica(kernel, padded_rows(nodes, SIZE, dim), dim)
+        outputs = replica(kernel, padded_rows(nodes, SIZE, dim), dim, claims=claims)
         objective = kernel.HierarchicalSoftmax(outputs, *tables.huffman_tree(COUNTS)[:2])
         trainer = kernel.Trainer(view, [objective], True, True, 10, None)
         trainer.train(*windows(ids, 0, len(ids), table, 5, True, KEY), 0.02, 0.02, KEY, 1)
