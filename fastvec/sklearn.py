@@ -20,8 +20,9 @@ try:
     from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
     from sklearn.utils.validation import check_is_fitted
 except ModuleNotFoundError as error:
-    error.add_note("fastvec.sklearn needs scikit-learn: pip install scikit-learn")
-    raise
+    raise ModuleNotFoundError(
+        "fastvec.sklearn needs scikit-learn: pip install scikit-learn", name="sklearn"
+    ) from error
 
 __all__ = ["DocumentVectorizer"]
 

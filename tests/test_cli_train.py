@@ -2,6 +2,7 @@ import gzip
 import os
 import re
 import signal
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 from commands import as_json, refused, run, start
 from corpora import topic_accuracy, write
 
-from fastvec import Callback, KeyedVectors, Model, Phrases
+from fastvec import Callback, KeyedVectors, Model, Phrases, distributed
 from fastvec.cli.train import byte_count, train
 from fastvec.picker import METHODS
 
@@ -205,3 +206,10 @@ def test_refused_before_training(line, cause):
     before = files()
     assert cause in refused(f"train {line}")
     assert files() == before
+
+
+def test_without_ray_the_error_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    monkeypatch.delitem(sys.modules, "fastvec.distributed.ray_engine", raising=False)
+    monkeypatch.delitem(vars(distributed), "Ray", raising=False)
+    assert refused("train text.txt -o m --ray local").endswith("pip install ray")

@@ -173,7 +173,7 @@ def test_only_the_projector_works_without_matplotlib(model, monkeypatch):
     model.save("m")
     for name in [name for name in sys.modules if name.partition(".")[0] == "matplotlib"]:
         monkeypatch.setitem(sys.modules, name, None)
-    assert 'pip install "fastvec[plot]"' in refused("plot m 0_0 -o map.png")
+    assert "pip install matplotlib" in refused("plot m 0_0 -o map.png")
     with pytest.raises(ImportError, match="pip install"):
         plot.loss(model)
     run("plot projector m -o logs --limit 7")

@@ -30,7 +30,7 @@ def plot() -> None:
     """Draw neighbours, analogies or the loss.
 
     `fastvec plot FILE WORD...` is short for `fastvec plot neighbours FILE WORD...`. Drawing needs
-    matplotlib: pip install 'fastvec[plot]'.
+    matplotlib: pip install matplotlib.
     """
 
 

@@ -18,7 +18,7 @@ try:
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
-        "training on a cluster needs Ray: pip install 'fastvec[ray]'", name="ray"
+        "training on a cluster needs Ray: pip install ray", name="ray"
     ) from error
 
 MAX_NODES = 1024

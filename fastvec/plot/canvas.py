@@ -27,7 +27,7 @@ GREY = "#5f6368"
 def require_matplotlib() -> None:
     if find_spec("matplotlib") is None:
         raise ModuleNotFoundError(
-            'pictures need matplotlib: pip install "fastvec[plot]"', name="matplotlib"
+            "pictures need matplotlib: pip install matplotlib", name="matplotlib"
         )
 
 
