@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from commands import as_json, refused, run, start
+from commands import as_json, invoke, refused, run, start
 from corpora import topic_accuracy, write
+from in_process import InProcess
 
 from fastvec import Callback, KeyedVectors, Model, Phrases, distributed
 from fastvec.cli.train import byte_count, train
@@ -213,3 +214,25 @@ def test_without_ray_the_error_says_what_to_install(monkeypatch):
     monkeypatch.delitem(sys.modules, "fastvec.distributed.ray_engine", raising=False)
     monkeypatch.delitem(vars(distributed), "Ray", raising=False)
     assert refused("train text.txt -o m --ray local").endswith("pip install ray")
+
+
+def in_place_of_ray(monkeypatch, on_call):
+    monkeypatch.setitem(vars(distributed), "Ray", lambda nodes, _: InProcess(nodes, 2, on_call))
+
+
+def test_what_the_cluster_prints_stays_out_of_the_json(monkeypatch):
+    in_place_of_ray(monkeypatch, print)
+    assert as_json(f"train text.txt -o m {SMALL} --ray auto --nodes 2")["tokens"] == 36_000
+
+
+def test_a_lost_cluster_is_one_line_and_the_run_resumes_without_it(monkeypatch):
+    def fail_in_epoch_two(method):
+        if Path("c").exists():
+            raise distributed.NodeLostError("it died")
+
+    in_place_of_ray(monkeypatch, fail_in_epoch_two)
+    line = f"train text.txt -o m {SMALL} -m glove --phrases --checkpoint c"
+    result = invoke(f"{line} --ray auto --nodes 2")
+    assert result.exit_code == 1
+    assert re.fullmatch("Error: the cluster failed .* it died", result.stderr.splitlines()[-1])
+    assert "1 of 15 epochs" in run(line).stderr

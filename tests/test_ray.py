@@ -191,6 +191,11 @@ class TestOnACluster:
 
 @pytest.mark.ray
 class TestWithoutACluster:
+    def test_the_command_says_how_to_get_one(self, ray, file):
+        error = refused(f"train {file} -o {file}.vec --ray auto")
+        assert "at --ray 'auto'" in error
+        assert "--ray 'local'" in error
+
     def test_it_starts_one_with_usage_reporting_off(self, ray, file, monkeypatch):
         from ray._common.usage.usage_lib import usage_stats_enabled
 

@@ -7,6 +7,7 @@ import pickle
 import subprocess
 import sys
 import zlib
+from contextlib import chdir
 from functools import partial
 from itertools import count
 
@@ -29,6 +30,7 @@ from fastvec._core import changes
 from fastvec.data import storage
 from fastvec.distributed import NodeLostError, exchange, files, placing
 from fastvec.distributed.job import threads
+from fastvec.distributed.node import Node
 from fastvec.distributed.prediction import round_edges
 from fastvec.models import glove_blocks
 from fastvec.models.recipe import Recipe
@@ -371,6 +373,23 @@ def test_glove_s_nodes_keep_to_a_budget(zipf, source, monkeypatch, tmp_path):
     assert_same_glove(source(zipf), 3, memory=1e5)
     with pytest.raises(OSError, match="temp_dir="):
         GloVe(source(zipf), memory=1e5, temp_dir=tmp_path / "missing", engine=cluster(3)).train()
+
+
+@pytest.mark.parametrize("source", [str, Corpus])
+def test_a_relative_temp_dir_starts_from_the_driver_s_folder(
+    make, zipf, source, monkeypatch, tmp_path
+):
+    (tmp_path / "driver/spill").mkdir(parents=True)
+    monkeypatch.setattr(storage, "MIN_MEMORY", 1)
+    monkeypatch.chdir(tmp_path / "driver")
+
+    def elsewhere(node, *args, call=Node.call):
+        with chdir(tmp_path):
+            return call(node, *args)
+
+    monkeypatch.setattr(Node, "call", elsewhere)
+    model = make(source(zipf), memory=1e5, temp_dir="spill", epochs=1, engine=cluster(2))
+    assert len(model.train().history) == 1
 
 
 def test_a_line_longer_than_a_share_loses_no_pair(zipf, tmp_path):

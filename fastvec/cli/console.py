@@ -16,6 +16,7 @@ from .._core.printable import printable
 INTERRUPTED, CLOSED_PIPE = 130, 141  # as a shell reports SIGINT and SIGPIPE
 # What the library raises for bad input. Anything else is a fault, and keeps its traceback.
 BAD_INPUT = (OSError, ValueError, TypeError, KeyError, MemoryError, ImportError)
+RESULTS = "fastvec.results"
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
@@ -27,7 +28,12 @@ def show(*cells: object) -> None:
 
 
 def show_json(result: object) -> None:
-    click.echo(json.dumps(result, allow_nan=False))
+    click.echo(json.dumps(result, allow_nan=False), click.get_current_context().meta.get(RESULTS))
+
+
+def reserve_standard_output() -> None:
+    """Keeps it for `show_json`. What a library prints from now until exit is a message."""
+    click.get_current_context().meta[RESULTS], sys.stdout = sys.stdout, sys.stderr
 
 
 def say(message: str) -> None:

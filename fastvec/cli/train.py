@@ -13,7 +13,7 @@ import click
 import fastvec
 
 from . import checkpoints, formats
-from .console import Command, json_option, progress, say, show_json
+from .console import Command, json_option, progress, reserve_standard_output, say, show_json
 from .paths import STANDARD_STREAM, check_outputs, input_path
 
 SIZE = re.compile(r"(\d+\.?\d*(?:e\+?\d+)?|\.\d+) ?(?:([kmgt])(i?b?)|b?)")
@@ -123,6 +123,7 @@ def train(
         from ..distributed import Ray
 
         settings["engine"] = Ray(nodes, address)
+        reserve_standard_output()  # Ray prints its news there, such as the loss of a machine
     elif nodes is not None:
         raise click.UsageError("--nodes needs --ray")
     wanted = _untrained(method, settings)

@@ -18,7 +18,7 @@ from ..training.engine import Engine, Run, Text, Threads
 from ..training.schedule import Schedule
 from .files import SharedFiles
 from .glove import GloVeJob
-from .job import Job, threads
+from .job import Job, limits, threads
 from .prediction import PredictionJob
 from .team import Crew, NodeLostError, Team
 
@@ -41,7 +41,8 @@ class Cluster(Engine):
         files = [file.absolute() for file in text.list_files(_as_paths(source) or [])]
         if not files or not all(f.is_file() and not str(f).startswith(OWN_FILES) for f in files):
             return Threads().read(model, source)
-        return SharedFiles(files, model._reading_options(), self.crew(model), threads(model), self)
+        options = model._reading_options() | limits(model)
+        return SharedFiles(files, options, self.crew(model), threads(model), self)
 
     def adopt(self, model: ModelCore, corpus: Any) -> Any:
         if isinstance(corpus, SharedFiles) and (corpus.engine != self or corpus.is_training):

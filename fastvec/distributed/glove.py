@@ -18,7 +18,7 @@ from ..models.glove import GloVe
 from ..models.glove_blocks import chunk_pairs, groups_for
 from ..training.schedule import Schedule
 from .glove_node import Counter, Layout, get_groups, in_hand, set_groups
-from .job import Job, dealt, threads
+from .job import Job, dealt, limits, threads
 from .placing import place_sentences
 from .team import Future, Team
 
@@ -31,7 +31,7 @@ class GloVeJob(Job):
 
     def place(self, team: Team) -> None:
         self.team, model, corpus, rows = team, self.model, self.corpus, self.rows
-        budgets = [(model.memory, model.temp_dir, workers) for workers in threads(model)(team)]
+        budgets = [limits(model) | {"workers": workers} for workers in threads(model)(team)]
         self._all("begin", *((Counter, node, len(team), own) for node, own in enumerate(budgets)))
         if isinstance(corpus, Cooccurrence):
             mirrored = corpus.symmetric

@@ -73,8 +73,8 @@ class Counter:
     """Takes the counts from the corpus to the blocks. Each step frees the one before it, so at
     most two forms are held at once, as the budget requires."""
 
-    def __init__(self, node: Node, index: int, nodes: int, budget: tuple[Any, Any, int]) -> None:
-        self.node, self.index, self.nodes, self.budget = node, index, nodes, Budget(*budget)
+    def __init__(self, node: Node, index: int, nodes: int, budget: dict[str, Any]) -> None:
+        self.node, self.index, self.nodes, self.budget = node, index, nodes, Budget(**budget)
         self.store = Store(self.budget.share, self.budget.temp_dir)
         self.counted: list[Band] = []  # this node's sentences, all rows
         self.summed: list[Band] = []  # all sentences, this node's rows

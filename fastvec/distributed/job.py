@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 from numpy.typing import NDArray
@@ -42,6 +43,14 @@ def threads(model: ModelCore) -> Callable[[Team], list[int]]:
     if workers == model._all_cores and not model.deterministic:
         return lambda team: team.cores
     return lambda team: [workers] * len(team)
+
+
+def limits(model: ModelCore) -> dict[str, Any]:
+    """Each node's `memory` and `temp_dir`. It has its own home, but not our working folder."""
+    folder = model.temp_dir
+    if folder is not None and not str(folder).startswith("~"):
+        folder = str(Path(folder).absolute())
+    return {"memory": model.memory, "temp_dir": folder}
 
 
 def dealt(items: Items, node: int, nodes: int) -> Items:

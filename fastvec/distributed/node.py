@@ -14,7 +14,7 @@ from .._core.arrays import Counts, Ids
 from .._core.ids import SENTENCE_END, has_pair
 from .._core.tokens import TokenList
 from ..data.corpus import Corpus
-from ..data.storage import Budget, Folder, Store, Stored, collect
+from ..data.storage import Budget, Store, Stored, collect
 
 END = np.array([SENTENCE_END], np.int32)
 
@@ -75,8 +75,8 @@ class Node:
     def send_ids(self, start: int, stop: int, size: int) -> Ids:
         return as_rows(self.corpus.ids, start, stop, self.rows, size)
 
-    def expect_ids(self, memory: float | None, temp_dir: Folder) -> None:
-        self.budget = Budget(memory, temp_dir, 1)
+    def expect_ids(self, limits: dict[str, Any]) -> None:
+        self.budget = Budget(**limits, workers=1)
         self.store = Store(self.budget.ids_room, self.budget.temp_dir, "the corpus's ids")
         self.received: list[Stored] = []
 

@@ -9,6 +9,7 @@ from ..data.corpus import Corpus
 from ..training.core import ModelCore
 from ..training.engine import length_of
 from .files import SharedFiles
+from .job import limits
 from .node import as_rows
 from .team import Future, Team
 
@@ -66,7 +67,7 @@ def _send(
             for first, last in _steps(max(start, begin) - begin, min(stop, end) - begin):
                 yield team.call(node, "send_ids", first, last, size)
 
-    team.get(team.each(nodes, "expect_ids", model.memory, model.temp_dir))
+    team.get(team.each(nodes, "expect_ids", limits(model)))
     # One block for each node is under way at a time.
     for wave in zip_longest(*(blocks(*run) for run in pairwise(edges))):
         sent = [(node, block) for node, block in enumerate(wave) if block is not None]

@@ -52,8 +52,7 @@ class Ray(Cluster):
 
     def hire(self, lost: Team | None, same_size: bool) -> Team:
         if not ray.is_initialized():
-            os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-            ray.init(self.address, include_dashboard=False)
+            self._connect()
         with _plain_errors():
             described = [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
         cpus = {node["NodeID"]: node["Resources"].get("CPU", 0) for node in described}
@@ -66,6 +65,18 @@ class Ray(Cluster):
             had_own = len(set(lost.places)) == len(lost)
             size = min(size, len(machines)) if had_own and not same_size else len(lost)
         return RayTeam([machines[node % len(machines)] for node in range(size)], cpus)
+
+    def _connect(self) -> None:
+        os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+        try:
+            ray.init(self.address, include_dashboard=False)
+        except ConnectionError as error:  # Ray's own advice names a flag of its own command
+            raise ConnectionError(
+                f"no Ray cluster answers at address={self.address!r}: give the host:port that "
+                "`ray start --head` prints, or address='local' to start one here"
+            ) from error
+        except RuntimeError as error:  # such as another version of Ray on the cluster
+            raise ConnectionError(f"cannot use Ray at address={self.address!r}: {error}") from error
 
 
 class RayTeam(Team):

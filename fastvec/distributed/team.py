@@ -12,7 +12,7 @@ Future: TypeAlias = Any
 Result = TypeVar("Result")
 
 
-class NodeLostError(RuntimeError):
+class NodeLostError(ConnectionError, RuntimeError):
     """A node of the cluster has died or cannot be reached."""
 
 
@@ -81,8 +81,8 @@ class Crew:
                 if attempt == ATTEMPTS:
                     raise NodeLostError(
                         f"the cluster failed {ATTEMPTS} times running. The model and its "
-                        "checkpoint are as the last whole epoch left them, and train() goes on "
-                        f"from there. The last failure was: {error}"
+                        "checkpoint are as the last whole epoch left them, and training can go "
+                        f"on from there. The last failure was: {error}"
                     ) from error
                 logger.warning("a node was lost, so the others start this step again: %s", error)
         raise AssertionError
