@@ -138,3 +138,8 @@ def test_pretrained_words_join_the_vocabulary(rng):
 def test_refusals_name_the_flag(line, cause, text):
     assert cause in refused(line)
     assert list(Path().iterdir()) == [text]
+
+
+@pytest.mark.parametrize("command", ["word2vec -alpha 2 -train", "skipgram -lr 2 -input"])
+def test_too_high_a_rate_is_refused_before_the_text_is_read(command):
+    assert "would make training diverge" in refused(f"{command} none.txt -output out")

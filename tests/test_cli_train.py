@@ -150,6 +150,12 @@ def test_a_checkpoint_of_another_run_is_refused_and_kept(callbacks, topics):
     assert not Path("m").exists()
 
 
+def test_an_empty_file_is_a_free_place_for_a_checkpoint():
+    Path("c").touch()
+    run(f"train text.txt -o m {SMALL} --checkpoint c")
+    assert_same("c", library())
+
+
 def test_ctrl_c_saves_the_checkpoint():
     with start(f"train text.txt -o m {SMALL} --epochs 100000 --checkpoint c") as process:
         next(line for line in process.stderr if b"epoch 3/" in line)
@@ -186,6 +192,7 @@ def test_ctrl_c_saves_the_checkpoint():
         ("text.txt -o m --format fasttext", "for fastText models"),
         ("text.txt -o m --window 0", "--window 0: give a whole number"),
         ("text.txt -o m --min-count 9999", "Lower --min-count"),
+        ("text.txt -o m --alpha 50", "would make training diverge"),
         ("text.txt -o m --memory lots", "such as 4GB"),
         ("text.txt -o m --temp-dir none", "does not exist"),
         ("text.txt -o m --phrase-threshold 3", "need --phrases"),

@@ -11,8 +11,12 @@ MACHINE = ("workers", "memory", "temp_dir", "engine")  # these may change when a
 START_AGAIN = "To start again, delete it or name another checkpoint"
 
 
-def check_settings(path: str, wanted: Any, names: Iterable[str]) -> None:
-    """Raises unless the checkpoint has the `wanted` model's method and these of its settings."""
+def can_resume(path: str, wanted: Any, names: Iterable[str]) -> bool:
+    """Whether there is a checkpoint. It must have `wanted`'s method and these of its settings."""
+    from ..training.storage import is_taken
+
+    if not is_taken(path):
+        return False
     saved: Any = fastvec.Model.load(path)
     if _method(saved) != _method(wanted):
         changes = [f"--method {_method(saved)} (now {_method(wanted)})"]
@@ -29,6 +33,7 @@ def check_settings(path: str, wanted: Any, names: Iterable[str]) -> None:
             f"{path} was trained with {', '.join(changes)}. To resume, give the same settings. "
             f"{START_AGAIN}"
         )
+    return True
 
 
 def _method(model: Any) -> str:

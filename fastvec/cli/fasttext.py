@@ -84,6 +84,7 @@ def skipgram(
         settings["max_n"] = 0
     is_skipgram = ctx.command is skipgram
     model = fastvec.FastText(sg=is_skipgram, min_alpha=0, ns_exponent=NS_EXPONENT, **settings)
+    model._learning_rates()  # a bad one is refused before the text is read
     suffixes = [".bin", ".vec", *[".output"] * save_output]
     check_outputs([prefix + suffix for suffix in suffixes], [text, pretrained])
 

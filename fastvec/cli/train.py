@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import click
@@ -130,16 +129,15 @@ def train(
     joiner = fastvec.Phrases() if threshold is None else fastvec.Phrases(threshold=threshold)
     check_outputs([output, checkpoint, save_phrases], inputs)
     file_format = formats.chosen(file_format, output, "model", method == "fasttext")
-    earlier = checkpoint if checkpoint and Path(checkpoint).expanduser().exists() else None
-    if earlier:
-        checkpoints.check_settings(earlier, wanted, options)
+    earlier = (
+        checkpoint if checkpoint and checkpoints.can_resume(checkpoint, wanted, options) else None
+    )
 
     corpus: Any = [input_path(given) for given in inputs]
-    if phrases or earlier:  # phrases are learned here, even for a cluster
+    if phrases:
         from ..training.engine import Threads
 
-        corpus = Threads().read(wanted, corpus) if phrases else wanted._read(corpus)
-    if phrases:
+        corpus = Threads().read(wanted, corpus)  # here, even for a cluster
         joiner.add_vocab(corpus)
         frozen = joiner.freeze()
         del joiner  # its counts are many times the size of the phrases
@@ -147,7 +145,7 @@ def train(
         note(f"Found {len(frozen.phrasegrams):,} phrases")
     model: Any
     if earlier:
-        model = checkpoints.resume(earlier, wanted, corpus)
+        model = checkpoints.resume(earlier, wanted, corpus if phrases else wanted._read(corpus))
         note(f"Resuming from {earlier}: {len(model.history)} of {model.epochs} epochs are done")
     else:
         model = fastvec.Model(corpus, method, **settings)
@@ -184,4 +182,6 @@ def _untrained(method: str, settings: dict[str, Any]) -> Any:
             raise click.UsageError(
                 f"--{name.replace('_', '-')} does not apply to --method {method}"
             )
-    return fastvec.Model(method=method, **settings)
+    model: Any = fastvec.Model(method=method, **settings)
+    model._learning_rates()
+    return model

@@ -80,6 +80,7 @@ def word2vec(
     alpha = (0.05 if cbow else 0.025) if alpha is None else alpha
     settings |= shared_settings(workers, sample)
     model = fastvec.Word2Vec(sg=not cbow, alpha=alpha, min_alpha=alpha * LAST_RATE, **settings)
+    model._learning_rates()  # a bad one is refused before the text is read
     check_outputs([output, save_vocab], [text, read_vocab])
 
     counts = None if read_vocab is None else _read_counts(read_vocab)

@@ -164,9 +164,10 @@ class BaseModel(Building, Storage):
         warnings.warn(message, stacklevel=3)
         return True
 
-    def _new_schedule(
-        self, epochs: int | None, start_alpha: float | None, end_alpha: float | None
-    ) -> Schedule:
+    def _learning_rates(
+        self, start_alpha: float | None = None, end_alpha: float | None = None
+    ) -> tuple[float, float]:
+        """The first and the last. Raises if either is too high for any vectors."""
         start = self.alpha if start_alpha is None else checks.number("start_alpha", start_alpha, 0)
         end = self.min_alpha if end_alpha is None else checks.number("end_alpha", end_alpha, 0)
         if max(start, end) > MAX_ALPHA:
@@ -174,8 +175,13 @@ class BaseModel(Building, Storage):
                 f"a learning rate (alpha) of {max(start, end):g} would make training diverge: "
                 f"the limit is {MAX_ALPHA:g}, and the default is {type(self).alpha:g}"
             )
+        return start, min(start, end) if end_alpha is None else end
+
+    def _new_schedule(
+        self, epochs: int | None, start_alpha: float | None, end_alpha: float | None
+    ) -> Schedule:
+        start, end = self._learning_rates(start_alpha, end_alpha)
         epochs = self.epochs if epochs is None else checks.whole("epochs", epochs, 1)
-        end = min(start, end) if end_alpha is None else end
         if (top := max(start, end)) > (limit := self._alpha_for_vectors()):
             logger.info("vectors this long overshoot at alpha=%g: starting from %g", top, limit)
             start, end = start * limit / top, end * limit / top

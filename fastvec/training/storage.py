@@ -104,12 +104,17 @@ class Storage(ModelCore):
         self.__dict__ = state | {"_lock": threading.RLock()}
 
 
+def is_taken(path: str | os.PathLike[str]) -> bool:
+    """An empty file, as `mktemp` makes, is a free place for a checkpoint."""
+    return (file := Path(path).expanduser()).is_file() and file.stat().st_size > 0
+
+
 def require_checkpoint_place(path: str | os.PathLike[str]) -> None:
     """A checkpoint may replace a model, and nothing else: not the corpus, say."""
     require_writable(path)
-    if (file := Path(path).expanduser()).is_file() and file.stat().st_size:
+    if is_taken(path):
         try:
-            with reading(file) as source:
+            with reading(path) as source:
                 native.load(source, ["model"], wanted=lambda name: False)
         except (ValueError, EOFError) as error:
             raise FileExistsError(
