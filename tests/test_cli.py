@@ -137,6 +137,12 @@ def test_convert_cuts_halves_and_prints():
     assert run("convert v.safetensors -").stdout == Path("v.txt").read_text()
 
 
+def test_info_gives_the_dtype_of_a_file_with_ngrams(topics):
+    FastText(topics[:100], vector_size=8, bucket=100, epochs=1).save("m")
+    run("convert m half --dtype float16")
+    assert [as_json(f"info {file}")["dtype"] for file in ("m", "half")] == ["float32", "float16"]
+
+
 def test_convert_keeps_fasttexts_ngrams():
     Path("toy.bin").write_bytes(Path(datapath("toy-model.bin")).read_bytes())
     assert "--format fasttext" in refused("convert toy.bin out.bin")

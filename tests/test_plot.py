@@ -178,3 +178,24 @@ def test_only_the_projector_works_without_matplotlib(model, monkeypatch):
         plot.loss(model)
     run("plot projector m -o logs --limit 7")
     assert Path("logs/metadata.tsv").read_text().split() == model.wv.index_to_key[:7]
+
+
+def test_keys_are_never_handed_to_tex(model):
+    with pytest.raises(ValueError, match=r"use \.png"):
+        plot.neighbours(model, "0_0", file="map.pgf")
+
+
+def test_the_projector_leaves_out_rows_that_have_no_key_yet():
+    vectors = KeyedVectors(2, count=5)
+    vectors.add_vector("a", np.array([1, 2]))
+    plot.projector(vectors, "logs")
+    assert Path("logs/metadata.tsv").read_text() == "a\n"
+    assert np.loadtxt("logs/vectors.tsv").tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("draw", "rest"), [(plot.neighbours, "a"), (plot.analogy, "abc"), (plot.projector, ["logs"])]
+)
+def test_a_path_in_place_of_vectors_is_told_how_to_load_them(draw, rest):
+    with pytest.raises(TypeError, match=r"KeyedVectors\.load\(path\)"):
+        draw("model.safetensors", *rest)

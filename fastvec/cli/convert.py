@@ -94,19 +94,19 @@ def info(file: str, encoding: str, as_json: bool) -> None:
     about = None
     with reading(input_path(file)) as source:
         if is_native(source):
-            kinds, mmap = ("vectors", "model"), "r" if source.size else None
-            contents = native.load(source, kinds, mmap)
+            contents = native.load(source, ("vectors", "model"), formats.mapping(source))
             kind, about = f"fastvec {contents.kind}", contents.metadata.get("model")
             with native.checking(source.name):
                 vectors = fastvec.KeyedVectors._from_contents(contents)
+                dtype = contents.arrays["vectors"].dtype.name  # with n-grams, loading widens it
         else:
             kind = "fastText .bin" if facebook.is_fasttext(source) else "word2vec or GloVe vectors"
-            vectors = formats.read(source, None, encoding)
+            vectors, dtype = formats.read(source, None, encoding), "float32"
     facts: dict[str, Any] = {
         "format": kind,
         "keys": len(vectors),
         "vector_size": vectors.vector_size,
-        "dtype": "float32" if vectors.composes else vectors.vectors.dtype.name,
+        "dtype": dtype,
         "first_keys": vectors.index_to_key[:FIRST_KEYS],
     }
     if isinstance(vectors, fastvec.FastTextKeyedVectors):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, Literal
 
 import click
 
@@ -57,10 +57,13 @@ def load(file: str, limit: int | None, encoding: str) -> fastvec.KeyedVectors:
 
 
 def read(source: Source, limit: int | None, encoding: str) -> fastvec.KeyedVectors:
-    """Vectors in any format. A native file is mapped, unless it is compressed or a pipe."""
-    return fastvec.KeyedVectors._read(
-        source, "r" if source.size else None, limit, encoding=encoding
-    )
+    """Vectors in any format."""
+    return fastvec.KeyedVectors._read(source, mapping(source), limit, encoding=encoding)
+
+
+def mapping(source: Source) -> Literal["r"] | None:
+    """A native file is mapped, unless it is compressed or a pipe."""
+    return "r" if source.size else None
 
 
 def key_of(word: str, vectors: fastvec.KeyedVectors) -> Key:

@@ -36,7 +36,8 @@ def image_format(file: str | os.PathLike[str]) -> str:
     from matplotlib.backend_bases import FigureCanvasBase
 
     suffix = Path(file).suffix[1:].lower()
-    if suffix not in FigureCanvasBase.get_supported_filetypes():
+    # A .pgf is TeX source: drawing it would run the keys as commands.
+    if suffix == "pgf" or suffix not in FigureCanvasBase.get_supported_filetypes():
         raise ValueError(f"the suffix of {file} names no kind of picture: use .png, .svg or .pdf")
     return suffix
 

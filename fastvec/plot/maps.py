@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._core import checks
+from ..vectors.derived import vectors_of
 from ..vectors.search import unit
 from ..vectors.table import KEY_TYPES, Key
 from . import labels
@@ -38,7 +39,7 @@ def neighbours(
         ax: axes to draw on, in place of a new figure.
         file: where to save the picture. Its suffix gives the format.
     """
-    wv, topn = getattr(vectors, "wv", vectors), checks.whole("topn", topn, 0)
+    wv, topn = vectors_of(vectors), checks.whole("topn", topn, 0)
     chosen: list[Any] = [words] if isinstance(words, KEY_TYPES) else list(dict.fromkeys(words))
     if not chosen:
         raise ValueError("there is nothing to draw: give one or more words")
@@ -117,7 +118,7 @@ def analogy(
     `analogy(wv, "king", "man", "woman")` draws king − man + woman. The other arguments are those
     of `neighbours`.
     """
-    wv = getattr(vectors, "wv", vectors)
+    wv = vectors_of(vectors)
     if len({a, b, c}) < 3:
         raise ValueError(f"an analogy needs three different words, not {a!r}, {b!r} and {c!r}")
     answers = wv.most_similar([a, c], [b], topn=1)

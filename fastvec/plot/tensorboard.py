@@ -11,6 +11,7 @@ from .._core import checks
 from .._core.printable import visible
 from ..data.formats.files import writing
 from ..data.formats.writer import write_rows
+from ..vectors.derived import vectors_of
 
 FILES = VECTORS, KEYS, CONFIG = "vectors.tsv", "metadata.tsv", "projector_config.pbtxt"
 CONFIG_TEXT = f"""\
@@ -27,8 +28,9 @@ def projector(vectors: Any, folder: str | os.PathLike[str], *, limit: int | None
 
     `limit` keeps only the first rows, which are the most frequent keys.
     """
-    wv = getattr(vectors, "wv", vectors)
-    keys = wv.index_to_key[: None if limit is None else checks.whole("limit", limit, 1)]
+    wv = vectors_of(vectors)
+    keys = wv.index_to_key[: len(wv.key_to_index)]  # rows that were set aside have no key
+    keys = keys[: None if limit is None else checks.whole("limit", limit, 1)]
     if not keys:
         raise ValueError("the vectors have no keys, so there is nothing to export")
     path = prepare(folder)

@@ -7,9 +7,9 @@ import numpy as np
 
 from .._core import checks
 from .._core.arrays import Counts, Floats
-from .derived import checked, with_matrix
+from .derived import checked, passes, with_matrix
 from .keyed import KeyedVectors
-from .search import PASS_NUMBERS, floats, unit
+from .search import floats, unit
 from .table import Key
 
 
@@ -66,8 +66,7 @@ def align(a: KeyedVectors, b: KeyedVectors, *, anchors: Iterable[Key] | None = N
     rows = np.array([[index[key] for key in keys] for index in (index_a, index_b)], np.int64)
     chosen = index_a if anchors is None else set(anchors)
     fitted = np.array([key in chosen for key in keys], bool)
-    step = max(1, PASS_NUMBERS // dim)
-    parts = [slice(at, at + step) for at in range(0, len(keys), step)]
+    parts = passes(len(keys), dim)
 
     def directions(part: slice) -> tuple[Floats, Floats]:
         return unit(a.vectors[rows[0, part]]), unit(b.vectors[rows[1, part]])

@@ -1,9 +1,10 @@
-"""What the functions that make new vectors from old ones share."""
+"""What the functions that make new vectors, or pictures, from vectors share."""
 
 from typing import Any
 
 from .._core.arrays import Floats
 from .keyed import KeyedVectors
+from .search import PASS_NUMBERS
 
 
 def checked(name: str, vectors: Any) -> KeyedVectors:
@@ -13,6 +14,18 @@ def checked(name: str, vectors: Any) -> KeyedVectors:
             "KeyedVectors, such as model.wv or KeyedVectors.load(path)"
         )
     return vectors
+
+
+def vectors_of(given: Any) -> Any:
+    """A model's vectors, or the vectors themselves. gensim's will do too."""
+    vectors = getattr(given, "wv", given)
+    return vectors if hasattr(vectors, "key_to_index") else checked("vectors", vectors)
+
+
+def passes(rows: int, dim: int) -> list[slice]:
+    """Runs of rows that are small enough to copy."""
+    step = max(1, PASS_NUMBERS // dim)
+    return [slice(at, at + step) for at in range(0, rows, step)]
 
 
 def with_matrix(source: KeyedVectors, matrix: Floats) -> KeyedVectors:

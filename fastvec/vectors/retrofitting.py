@@ -20,9 +20,9 @@ from scipy import sparse
 from .._core import checks
 from .._core.arrays import Floats
 from ..data.lexicon import Lexicon
-from .derived import checked, with_matrix
+from .derived import checked, passes, with_matrix
 from .keyed import KeyedVectors
-from .search import PASS_NUMBERS, unit
+from .search import unit
 from .table import Key
 
 
@@ -125,9 +125,7 @@ def _graph(lexicon: Lexicon, relation: str, place_of: Mapping[Key, int], size: i
 
 def _by_likeness(graph: Any, directions: Floats) -> Any:
     edges = graph.tocoo()
-    step = max(1, PASS_NUMBERS // directions.shape[1])
-    for at in range(0, edges.nnz, step):
-        part = slice(at, at + step)
+    for part in passes(edges.nnz, directions.shape[1]):
         cosines = np.einsum("ij,ij->i", directions[edges.row[part]], directions[edges.col[part]])
         edges.data[part] *= ((1 + cosines) / 2) ** 2
     return edges.tocsr()
