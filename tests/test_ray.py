@@ -191,10 +191,16 @@ class TestOnACluster:
 
 @pytest.mark.ray
 class TestWithoutACluster:
-    def test_the_command_says_how_to_get_one(self, ray, file):
-        error = refused(f"train {file} -o {file}.vec --ray auto")
-        assert "at --ray 'auto'" in error
+    @pytest.mark.parametrize("address", ["auto", "127.0.0.1:1"])
+    def test_the_command_says_how_to_get_one(self, ray, file, address):
+        error = refused(f"train {file} -o {file}.vec --ray {address}")
+        assert f"at --ray '{address}'" in error
         assert "--ray 'local'" in error
+
+    def test_a_wrong_address_in_the_environment_is_named(self, ray, file, monkeypatch):
+        monkeypatch.setenv("RAY_ADDRESS", "localhost:1")
+        with pytest.raises(ConnectionError, match="localhost:1"):
+            Word2Vec(file, engine=distributed.Ray())
 
     def test_it_starts_one_with_usage_reporting_off(self, ray, file, monkeypatch):
         from ray._common.usage.usage_lib import usage_stats_enabled

@@ -1,6 +1,8 @@
 """The engine that users name. This is the only module that knows of Ray."""
 
 import os
+import re
+import socket
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -22,6 +24,8 @@ except ModuleNotFoundError as error:
     ) from error
 
 MAX_NODES = 1024
+CONNECT_SECONDS = 10
+HOST_AND_PORT = re.compile(r"\[?([^/]+?)\]?:(\d+)")
 
 
 @dataclass(frozen=True)
@@ -68,15 +72,18 @@ class Ray(Cluster):
 
     def _connect(self) -> None:
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+        named = self.address not in (None, "auto")
+        address = self.address if named else os.environ.get("RAY_ADDRESS") or self.address
         try:
-            ray.init(self.address, include_dashboard=False)
+            _require_listener(address)
+            ray.init(address, include_dashboard=False)
         except ConnectionError as error:  # Ray's own advice names a flag of its own command
             raise ConnectionError(
-                f"no Ray cluster answers at address={self.address!r}: give the host:port that "
+                f"no Ray cluster answers at address={address!r}: give the host:port that "
                 "`ray start --head` prints, or address='local' to start one here"
             ) from error
         except RuntimeError as error:  # such as another version of Ray on the cluster
-            raise ConnectionError(f"cannot use Ray at address={self.address!r}: {error}") from error
+            raise ConnectionError(f"cannot use Ray at address={address!r}: {error}") from error
 
 
 class RayTeam(Team):
@@ -114,6 +121,18 @@ class RayTeam(Team):
             raise NodeLostError("Ray has been shut down since these nodes started")
         with _plain_errors():
             yield
+
+
+def _require_listener(address: str | None) -> None:
+    """`ray.init` would retry a mistyped host:port for minutes, and ignore Ctrl-C meanwhile."""
+    if match := HOST_AND_PORT.fullmatch(address or ""):
+        host, port = match.groups()
+        if host in ("localhost", "127.0.0.1", "::1"):  # as Ray reads these
+            host = ray.util.get_node_ip_address()  # type: ignore[no-untyped-call]
+        try:
+            socket.create_connection((host, int(port)), CONNECT_SECONDS).close()
+        except OSError as error:
+            raise ConnectionError(str(error)) from error
 
 
 def _session() -> tuple[str, str] | None:
