@@ -139,7 +139,7 @@ def test_an_epoch_meets_every_pair_once(kernel, small_blocks, topics, symmetric)
     model.wv.vectors *= 10
     (epoch,) = model.train().history
     expected = cost(counts.to_scipy().toarray(), *learned(model), x_max=2, power=0.5)
-    assert glove_blocks.group_count(counts) > 3
+    assert glove_blocks.groups_for(counts.nnz, len(counts.vocab)) > 3
     assert epoch.words == epoch.predictions == counts.nnz
     assert epoch.loss == pytest.approx(expected / counts.nnz, rel=1e-4)
 

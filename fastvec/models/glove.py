@@ -100,9 +100,7 @@ class GloVe(BaseModel, saved_as="glove"):
                 "a matrix needs the keys of its rows: write GloVe(matrix, keys=keys), or give "
                 "Cooccurrence.from_scipy(matrix, keys)"
             )
-        if not isinstance(source, Cooccurrence):
-            return super()._read(source)  # type: ignore[no-any-return]
-        return source
+        return source if isinstance(source, Cooccurrence) else super()._read(source)
 
     def _vocabulary(self, corpus: Text | Cooccurrence, selection: Selection) -> Vocabulary:
         if isinstance(corpus, Text):
@@ -172,6 +170,7 @@ class GloVe(BaseModel, saved_as="glove"):
         return self._parameters
 
     def _budget(self) -> Budget:
+        """This `Budget` is the counts' subclass, which has shares for the stages of counting."""
         return Budget(self.memory, self.temp_dir, self.workers)
 
     def _counting(self) -> tuple[int, bool, bool]:

@@ -24,10 +24,6 @@ PAIRS_PER_BLOCK = 200_000
 MAX_GROUPS = 256
 
 
-def group_count(counts: Cooccurrence) -> int:
-    return groups_for(counts.nnz, len(counts.vocab))
-
-
 def groups_for(pairs: int, keys: int) -> int:
     """B depends on the data alone, which is why the result does not depend on the workers."""
     return max(1, min(round(math.sqrt(pairs / PAIRS_PER_BLOCK)), MAX_GROUPS, keys))
@@ -111,6 +107,7 @@ class Blocks(Sheets):
     """The whole matrix."""
 
     def __init__(self, counts: Cooccurrence, budget: Budget) -> None:
-        super().__init__(counts.bands, len(counts.vocab), group_count(counts), budget)
+        keys = len(counts.vocab)
+        super().__init__(counts.bands, keys, groups_for(counts.nnz, keys), budget)
         self.pairs, self.mirrored = counts.nnz, counts.symmetric
         self.mean_log = self.log_total / sum(len(band.values) for band in counts.bands)
