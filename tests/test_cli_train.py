@@ -2,14 +2,16 @@ import gzip
 import os
 import re
 import signal
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from commands import as_json, refused, run, start
+from commands import as_json, invoke, refused, run, start
 from corpora import topic_accuracy, write
+from in_process import InProcess
 
-from fastvec import Callback, KeyedVectors, Model, Phrases
+from fastvec import Callback, KeyedVectors, Model, Phrases, distributed
 from fastvec.cli.train import byte_count, train
 from fastvec.picker import METHODS
 
@@ -148,6 +150,12 @@ def test_a_checkpoint_of_another_run_is_refused_and_kept(callbacks, topics):
     assert not Path("m").exists()
 
 
+def test_an_empty_file_is_a_free_place_for_a_checkpoint():
+    Path("c").touch()
+    run(f"train text.txt -o m {SMALL} --checkpoint c")
+    assert_same("c", library())
+
+
 def test_ctrl_c_saves_the_checkpoint():
     with start(f"train text.txt -o m {SMALL} --epochs 100000 --checkpoint c") as process:
         next(line for line in process.stderr if b"epoch 3/" in line)
@@ -184,6 +192,7 @@ def test_ctrl_c_saves_the_checkpoint():
         ("text.txt -o m --format fasttext", "for fastText models"),
         ("text.txt -o m --window 0", "--window 0: give a whole number"),
         ("text.txt -o m --min-count 9999", "Lower --min-count"),
+        ("text.txt -o m --alpha 50", "would make training diverge"),
         ("text.txt -o m --memory lots", "such as 4GB"),
         ("text.txt -o m --temp-dir none", "does not exist"),
         ("text.txt -o m --phrase-threshold 3", "need --phrases"),
@@ -205,3 +214,32 @@ def test_refused_before_training(line, cause):
     before = files()
     assert cause in refused(f"train {line}")
     assert files() == before
+
+
+def test_without_ray_the_error_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    monkeypatch.delitem(sys.modules, "fastvec.distributed.ray_engine", raising=False)
+    monkeypatch.delitem(vars(distributed), "Ray", raising=False)
+    assert refused("train text.txt -o m --ray local").endswith("pip install ray")
+
+
+def in_place_of_ray(monkeypatch, on_call):
+    monkeypatch.setitem(vars(distributed), "Ray", lambda nodes, _: InProcess(nodes, 2, on_call))
+
+
+def test_what_the_cluster_prints_stays_out_of_the_json(monkeypatch):
+    in_place_of_ray(monkeypatch, print)
+    assert as_json(f"train text.txt -o m {SMALL} --ray auto --nodes 2")["tokens"] == 36_000
+
+
+def test_a_lost_cluster_is_one_line_and_the_run_resumes_without_it(monkeypatch):
+    def fail_in_epoch_two(method):
+        if Path("c").exists():
+            raise distributed.NodeLostError("it died")
+
+    in_place_of_ray(monkeypatch, fail_in_epoch_two)
+    line = f"train text.txt -o m {SMALL} -m glove --phrases --checkpoint c"
+    result = invoke(f"{line} --ray auto --nodes 2")
+    assert result.exit_code == 1
+    assert re.fullmatch("Error: the cluster failed .* it died", result.stderr.splitlines()[-1])
+    assert "1 of 15 epochs" in run(line).stderr

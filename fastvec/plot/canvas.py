@@ -27,7 +27,7 @@ GREY = "#5f6368"
 def require_matplotlib() -> None:
     if find_spec("matplotlib") is None:
         raise ModuleNotFoundError(
-            'pictures need matplotlib: pip install "fastvec[plot]"', name="matplotlib"
+            "pictures need matplotlib: pip install matplotlib", name="matplotlib"
         )
 
 
@@ -36,7 +36,8 @@ def image_format(file: str | os.PathLike[str]) -> str:
     from matplotlib.backend_bases import FigureCanvasBase
 
     suffix = Path(file).suffix[1:].lower()
-    if suffix not in FigureCanvasBase.get_supported_filetypes():
+    # A .pgf is TeX source: drawing it would run the keys as commands.
+    if suffix == "pgf" or suffix not in FigureCanvasBase.get_supported_filetypes():
         raise ValueError(f"the suffix of {file} names no kind of picture: use .png, .svg or .pdf")
     return suffix
 
