@@ -1,12 +1,15 @@
 import signal
 import threading
+from functools import partial
 
 import numpy as np
 import pytest
 from corpora import topic_sentences
 from hypothesis import settings
 
+from fastvec import Model
 from fastvec._core import targets
+from fastvec.picker import METHODS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -17,6 +20,16 @@ def kernel(request, monkeypatch):
     """Runs a test on each kernel target that this CPU has."""
     monkeypatch.setenv("FASTVEC_KERNEL", request.param)
     return targets.kernel()
+
+
+@pytest.fixture(params=METHODS)
+def method(request):
+    return request.param
+
+
+@pytest.fixture
+def make(method):
+    return partial(Model, method=method, vector_size=16, workers=1)
 
 
 @pytest.fixture(autouse=True)

@@ -7,25 +7,13 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 import numpy as np
 import pytest
 from corpora import topic_accuracy, topic_sentences, write
 
 from fastvec import Corpus, DivergenceError, Model
-from fastvec.picker import METHODS
 from fastvec.training import pool
-
-
-@pytest.fixture(params=METHODS)
-def method(request):
-    return request.param
-
-
-@pytest.fixture
-def make(method):
-    return partial(Model, method=method, vector_size=16, workers=1)
 
 
 @pytest.fixture

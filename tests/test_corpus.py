@@ -1,5 +1,6 @@
 """Every source and every way of saving a file gives the same corpus, or a clear error."""
 
+import _thread
 import bz2
 import gzip
 import lzma
@@ -16,7 +17,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from xopen import xopen
 
-from fastvec import Corpus
+from fastvec import Corpus, KeyedVectors
 from fastvec.data import objects, text
 from fastvec.data.preprocess import words
 from fastvec.data.vocabulary import Selection, Vocabulary
@@ -141,6 +142,28 @@ def test_a_pipe(file):
     writer.start()
     assert_same(Corpus(file), SENTENCES)
     writer.join()
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="no named pipes")
+@pytest.mark.parametrize("read", [Corpus, KeyedVectors.load])
+def test_ctrl_c_is_heard_while_a_pipe_stalls(file, read):
+    os.mkfifo(file)
+    heard, in_time = threading.Event(), []
+
+    def stall():
+        with file.open("wb", buffering=0) as pipe:
+            pipe.write(CLEAN.encode())
+            heard.wait(0.1)
+            _thread.interrupt_main()  # as with a signal between two reads, no call is cut short
+            in_time.append(heard.wait(30))
+
+    writer = threading.Thread(target=stall)
+    writer.start()
+    with pytest.raises(KeyboardInterrupt):
+        read(file)
+    heard.set()
+    writer.join()
+    assert in_time == [True]
 
 
 @pytest.mark.parametrize("path", ["missing.txt", "", "this is a sentence " * 500])

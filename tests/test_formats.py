@@ -184,6 +184,14 @@ def test_binary_is_recognised_even_if_its_bytes_are_printable(rows, end):
     assert_holds(load(b"3 2\n" + b"".join(body)), KEYS, rows)
 
 
+@pytest.mark.parametrize("first", [b"5\n?>", b"abc8", b"1.5\t", b"e-79"])
+@pytest.mark.parametrize("end", [b"", b"\n"])
+def test_binary_of_one_dimension_whose_first_row_looks_like_text(first, end):
+    rows = np.vstack([np.frombuffer(first, "f4"), ROWS[1:, :1]])
+    body = (f"{key} ".encode() + row.tobytes() + end for key, row in zip(KEYS, rows, strict=True))
+    assert_holds(load(b"3 1\n" + b"".join(body)), KEYS, rows)
+
+
 @pytest.mark.parametrize("header", ["", "8 2\n"])
 def test_keys_with_spaces_are_loaded_whole(header):
     keys = ["a", ". . .", "new york", "\xa0", "x\x85y\u2009z", "route 66", "web 2.0", " ", "<unk>"]

@@ -1,14 +1,12 @@
 """Deals a list of files into shares of about equal bytes, which separate processes can read."""
 
 import codecs
-import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from xopen import xopen
-
 from .._core import checks
+from .formats.files import decompressed, is_plain
 
 SCAN_BYTES = 1 << 20
 # In these, the bytes of a line end are never part of another character.
@@ -49,9 +47,8 @@ def _cut(file: Path, size: int, near: int, encoding: str) -> int:
     """
     if not 0 < near < size:
         return 0 if near <= 0 else size
-    with xopen(file, "rb", threads=0) as stream:
-        is_plain = isinstance(getattr(stream, "raw", None), io.FileIO)
-        if not (is_plain and codecs.lookup(encoding).name.startswith(CUTTABLE)):
+    with decompressed(file) as stream:
+        if not (is_plain(stream) and codecs.lookup(encoding).name.startswith(CUTTABLE)):
             return 0 if 2 * near < size else size
         at = stream.seek(near - 1)
         while data := stream.read(SCAN_BYTES):

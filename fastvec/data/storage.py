@@ -3,6 +3,7 @@
 import math
 import mmap
 import os
+import sys
 import tempfile
 import threading
 import weakref
@@ -73,14 +74,21 @@ class Store:
         return OnDisk(self, offset, array.dtype, len(array))
 
     def read(self, offset: int, out: NDArray[Any]) -> None:
-        assert self.file is not None
-        with self.lock, self._explained():
-            self.file.seek(offset)
+        with self._explained():
             data = out.view(np.uint8).data
             while data:
-                if not (size := self.file.readinto(data)):  # type: ignore[attr-defined]
+                if not (size := self._read_at(offset, data)):
                     raise OSError("the file has been cut short")
-                data = data[size:]
+                data, offset = data[size:], offset + size
+
+    def _read_at(self, offset: int, data: memoryview) -> int:
+        assert self.file is not None
+        if sys.platform == "win32":
+            with self.lock:
+                self.file.seek(offset)
+                return self.file.readinto(data)
+        # Forked processes share the file's position, and no lock of ours would keep them apart.
+        return os.preadv(self.file.fileno(), [data], offset)
 
     def mapped(self) -> mmap.mmap:
         """The whole file, read-only. The map stays good after `close`."""

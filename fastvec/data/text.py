@@ -1,6 +1,7 @@
 """Reads text files into blocks of ids, in parallel."""
 
 import codecs
+import io
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,14 +9,13 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-from xopen import xopen
 
 from .._core.arrays import Ids
 from .._core.ids import Translator
 from .._core.threads import in_order
 from .._core.tokens import TokenList, TokenTable
 from .encoding import Encoded, split_tokens
-from .formats.files import reading
+from .formats.files import decompressed, reading
 from .formats.identify import is_native
 from .shares import Span
 from .storage import Budget, collect
@@ -117,7 +117,7 @@ def utf8_pieces(span: Span, encoding: str, size: int) -> Iterator[bytes]:
     """The text, and then a newline. What does not decode is left, or becomes NUL."""
     file, start, stop = span
     try:
-        with xopen(file, "rb", threads=0) as stream:
+        with decompressed(file) as stream:
             pieces = iter(lambda: stream.read(size), b"")
             if stop is not None:
                 starts = range(stream.seek(start), stop, size)
@@ -161,7 +161,7 @@ def not_text(place: str, encoding: str) -> ValueError:
 
 def _first_bad_line(file: Path, encoding: str) -> int | None:
     line = 1
-    with xopen(file, "rt", threads=0, encoding=encoding, errors="fastvec.nul") as text:
+    with decompressed(file) as stream, io.TextIOWrapper(stream, encoding, "fastvec.nul") as text:
         while block := text.read(BLOCK_BYTES):
             before, bad, _ = block.partition("\0")
             line += before.count("\n")

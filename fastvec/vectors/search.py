@@ -1,15 +1,14 @@
 """Exact cosine search over a matrix of any float type, in bounded memory."""
 
 import math
-import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._core.arrays import Counts, Floats
+from .._core.blas_threads import single_threaded_blas
 from .._core.machine import require_memory, usable_cores
 from .._core.targets import kernel
 from .._core.threads import share
@@ -21,8 +20,6 @@ THREAD_NUMBERS = 1 << 21  # a pass over this many takes a few times as long as s
 BLOCK_SCORES = 1 << 21  # in one matrix product: they are scanned while still in the cache
 BLOCK_QUERIES = 2048
 EVERY_QUERY = -1
-
-_blas_lock = threading.Lock()
 
 
 def floats(array: ArrayLike) -> Floats:
@@ -175,14 +172,5 @@ def _scan(
     starts = range(0, len(rows), step)
     if len(starts) < 8:
         return _merged([work(iter(starts))])
-    with _single_threaded_blas():
+    with single_threaded_blas():  # our threads each call it, so the work in between is parallel too
         return _merged(share(work, starts, usable_cores()))
-
-
-@contextmanager
-def _single_threaded_blas() -> Iterator[None]:
-    """Our threads each call BLAS, so that the work between products is parallel too."""
-    from threadpoolctl import threadpool_limits
-
-    with _blas_lock, threadpool_limits(1, "blas"):  # the limit is the whole process's
-        yield

@@ -159,7 +159,7 @@ class VectorTable:
         return self.get_index(key, -1) >= 0
 
     def __contains__(self, key: Any) -> bool:
-        if key in self._index or (self._scans_left is not None and self._find(key) is not None):
+        if (self._scans_left is not None and self._find(key) is not None) or key in self._index:
             return True
         return self.composes if isinstance(key, str) else self.has_index_for(key)
 

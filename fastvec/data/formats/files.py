@@ -2,7 +2,9 @@
 
 import io
 import os
+import select
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,6 +16,7 @@ File = str | os.PathLike[str] | IO[bytes]
 
 HEAD_BYTES = 1 << 16
 COMPRESSIONS = ("gz", "bz2", "xz", "zst")
+PIPE_WAIT_MILLISECONDS = 100
 
 
 class TruncatedError(ValueError, EOFError):
@@ -27,8 +30,8 @@ class Source:
         self.name = name
         self.stream = stream
         self.size: int | None = None  # known only for a plain file on a disk
-        if isinstance(getattr(stream, "raw", None), io.FileIO) and stream.seekable():
-            self.size = None if stream.tell() else os.fstat(stream.fileno()).st_size
+        if is_plain(stream) and not stream.tell():
+            self.size = os.fstat(stream.fileno()).st_size
         self._ahead = b""
         self.head = self.peek(HEAD_BYTES)
 
@@ -83,12 +86,37 @@ def _path(file: str | os.PathLike[str]) -> Path:
     return Path(file).expanduser()
 
 
+class _Pipe(io.FileIO):
+    """Waits for data in short spells. A buffered read loops in C, so a Ctrl-C that came between
+    two of its system calls would go unheard for as long as the next one blocked."""
+
+    def readinto(self, buffer: Any) -> int:
+        if sys.platform != "win32":
+            data = select.poll()
+            data.register(self, select.POLLIN)
+            while not data.poll(PIPE_WAIT_MILLISECONDS):
+                pass
+        return super().readinto(buffer)
+
+
+@contextmanager
+def decompressed(path: Path) -> Iterator[IO[bytes]]:
+    kind = _Pipe if path.is_fifo() else io.FileIO
+    with io.BufferedReader(kind(os.fspath(path))) as raw, xopen(raw, "rb", threads=0) as stream:
+        yield stream
+
+
+def is_plain(stream: IO[bytes]) -> bool:
+    """Whether its bytes are those of a file on a disk."""
+    return isinstance(getattr(stream, "raw", None), io.FileIO) and stream.seekable()
+
+
 @contextmanager
 def reading(file: File) -> Iterator[Source]:
     if not isinstance(file, str | os.PathLike):
         yield Source(str(getattr(file, "name", "the file")), file)
         return
-    with _path(file).open("rb") as raw, xopen(raw, "rb", threads=0) as stream:
+    with decompressed(_path(file)) as stream:
         yield Source(os.fspath(file), stream)
 
 

@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 MAX_DIMENSION = 1 << 20
 SAMPLE_LINES = 20
@@ -34,7 +36,7 @@ def detect(name: str, head: bytes, no_header: bool) -> Layout:
                     f"which should be the rows and then a dimension from 1 to {MAX_DIMENSION:,}"
                 )
             is_text = widths and min(widths) >= layout.dim
-            layout.binary = not is_text and _holds_floats(body, layout.dim)
+            layout.binary = not is_text and _is_binary(body, layout.dim)
             return layout
     lines = _lines(head, SAMPLE_LINES)
     widths = [width for line in lines if (width := _width(line))]
@@ -96,12 +98,27 @@ def _decimals(number: bytes) -> int:
     return len(number.partition(b".")[2]) + 3 * (b"e" in number.lower())
 
 
-def _holds_floats(body: bytes, dim: int) -> bool:
-    """Whether a first row that is not good text is binary, rather than damaged text.
+def _is_binary(body: bytes, dim: int) -> bool:
+    """Whether rows that do not start as good text are binary, rather than damaged text.
 
-    The last byte of a float32 of a usual size is 0, at least 0x80, or ":" to "O".
+    A short vector can look like text by chance, so the rows after the first have a say.
     """
-    vector = body.partition(b" ")[2][: 4 * dim]
+    votes = [_holds_floats(each) for each in islice(_binary_vectors(body, dim), SAMPLE_LINES)]
+    if not votes or votes[0]:
+        return bool(votes)
+    lines = _lines(body, SAMPLE_LINES)
+    text_lines = sum(_width(line) > 0 for line in lines)
+    return 2 * sum(votes) >= len(votes) and 2 * text_lines <= len(lines)
+
+
+def _binary_vectors(body: bytes, dim: int) -> Iterator[bytes]:
+    end = 0
+    while start := body.find(b" ", end) + 1:
+        yield body[start : (end := start + 4 * dim)]
+
+
+def _holds_floats(vector: bytes) -> bool:
+    """A float32 of a usual size has 0, ":" to "O", or at least 0x80 as its last byte."""
     line = vector.partition(b"\n")[0]
     if _CONTROL.search(vector) or not _is_utf8(line):
         return True
