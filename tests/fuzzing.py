@@ -68,7 +68,9 @@ def damaged_array(array, rng):
         case 1:
             return rng.choice([array.ravel(), array[None], array.T, np.zeros((), array.dtype)])
         case 2 if array.ndim:
-            return rng.choice([array[:0], array[1:], array[..., 1:], array[::-1], array.repeat(2, 0)])
+            return rng.choice(
+                [array[:0], array[1:], array[..., 1:], array[::-1], array.repeat(2, 0)]
+            )
     array = array.copy()
     if array.size:
         value = rng.choice([*EDGES, rng.randrange(30), float("nan"), float("inf"), 1e30])

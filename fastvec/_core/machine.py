@@ -9,6 +9,7 @@ import psutil
 
 CGROUP = Path("/sys/fs/cgroup")
 MAX_WORKERS = 1024
+MAX_FED_WORKERS = 8
 
 
 def _cgroup_limit(name: str) -> list[int]:
@@ -23,6 +24,11 @@ def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     quota = _cgroup_limit("cpu.max")
     return min(cores or 1, math.ceil(quota[0] / quota[1]) if quota else MAX_WORKERS)
+
+
+def fed_workers() -> int:
+    """The threads for work that passes through one thread or the GIL, for which more would wait."""
+    return min(usable_cores(), MAX_FED_WORKERS)
 
 
 def worker_count(workers: int | None) -> int:

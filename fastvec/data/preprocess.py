@@ -34,6 +34,15 @@ def words(text: str) -> list[str]:
 NAMED = {"words": words}
 
 
+def saved_name(preprocess: object) -> str | None:
+    """What a file holds of a `preprocess=`, checked on the way in and out. A function is lost."""
+    if preprocess is None or callable(preprocess):
+        return None
+    if isinstance(preprocess, str) and preprocess in NAMED:
+        return preprocess
+    raise ValueError(f"there is no preprocess named {preprocess!r:.60}")
+
+
 def splitter(preprocess: Preprocess) -> Callable[[str], list[str]] | None:
     """The function that a `preprocess=` argument stands for, with its results checked."""
     if preprocess is None:

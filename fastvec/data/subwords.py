@@ -10,9 +10,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core import checks
 from .._core import subwords as native
 from .._core.arrays import Counts, Floats, Ids, aligned_zeros, padded
-from .._core.machine import require_memory, usable_cores
+from .._core.machine import fed_workers, require_memory
 from .._core.threads import share
 
 END_OF_LINE = "</s>"  # fastText's own token, which has no n-grams
@@ -21,7 +22,6 @@ MAX_WORD_COST = 10_000_000  # of one word: its characters times those of its lon
 BATCH_CHARACTERS = 20_000
 PART = np.dtype([("row", np.int32), ("weight", np.float32)])
 BLOCK_NUMBERS = 1 << 20
-MAX_WORKERS = 8  # more would wait for each other to encode their words
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,9 @@ class Ngrams:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "encoding", codecs.lookup(self.encoding).name)
-        if not all(0 <= value <= MAX_BUCKET for value in (self.min_n, self.max_n, self.bucket)):
-            raise ValueError(f"{self}: min_n, max_n and bucket lie from 0 to {MAX_BUCKET:,}")
+        "<>".encode(self.encoding)  # some codecs, such as hex, are not for text
+        for name in ("min_n", "max_n", "bucket"):
+            checks.whole(name, getattr(self, name), 0, MAX_BUCKET)
 
     def __bool__(self) -> bool:
         """Whether words have n-grams at all."""
@@ -155,7 +156,7 @@ class NgramTable:
                 native.compose(word_bytes, own[batch], ngram_bytes, starts, rows, out[batch])
 
         batches = _batches(words)
-        share(work, batches, min(usable_cores(), MAX_WORKERS) if len(batches) > 1 else 1)
+        share(work, batches, fed_workers() if len(batches) > 1 else 1)
         return out
 
     def covering(self, words: Sequence[str], random: np.random.Generator) -> "NgramTable":

@@ -10,14 +10,13 @@ from typing import Any
 import numpy as np
 
 from .._core.arrays import Counts, Floats
-from .._core.machine import usable_cores
+from .._core.machine import fed_workers
 from .._core.targets import kernel
 from .._core.threads import in_order
 from .search import floats, unit
 from .table import Key, VectorTable
 
 BATCH_TOKENS = 1 << 15
-MAX_WORKERS = 8  # more would wait for the thread that looks the tokens up
 
 
 def embed(
@@ -56,7 +55,7 @@ def embed(
         return pool
 
     jobs = itertools.starmap(prepare, _batches(documents))
-    for _ in in_order(operator.call, jobs, min(usable_cores(), MAX_WORKERS)):
+    for _ in in_order(operator.call, jobs, fed_workers()):
         pass
     return out
 

@@ -11,7 +11,7 @@ from .._core.arrays import Counts, Floats, Ids
 from .._core.machine import require_memory
 from ..data.formats import facebook, native
 from ..data.formats.files import File, Source, reading
-from ..data.preprocess import splitter
+from ..data.preprocess import saved_name, splitter
 from ..data.subwords import Ngrams, NgramTable
 from .keyed import KeyedVectors
 from .search import unit
@@ -259,7 +259,7 @@ class FastTextKeyedVectors(KeyedVectors, saved_as="fasttext"):
             raise ValueError("its matrices differ in shape")
         held, rows = arrays.get(SAVED + "held"), arrays.get(SAVED + "rows")
         self._set_table(NgramTable(Ngrams(**about["ngrams"]), self.vector_size, matrix, held, rows))
-        self.preprocess = about["preprocess"]
+        self.preprocess = saved_name(about["preprocess"])
 
 
 def require_text(keys: Iterable[Any]) -> list[str]:

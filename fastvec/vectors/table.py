@@ -284,6 +284,11 @@ class VectorTable:
             self._ranked_from = 0
         return column
 
+    def _count_by_rank(self) -> None:
+        """gensim's stand-in for unknown counts, which falls from the number of keys to 1."""
+        self.expandos["count"] = np.arange(len(self), 0, -1, dtype=np.int64)
+        self._ranked_from = len(self)
+
     def set_vecattr(self, key: Key, attr: str, val: Any) -> None:
         row = self.get_index(key)
         kind = np.asarray(val).dtype if np.isscalar(val) else np.dtype(object)

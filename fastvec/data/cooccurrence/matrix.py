@@ -18,7 +18,7 @@ from ..corpus import Corpus, Source
 from ..encoding import Key
 from ..formats import native
 from ..formats.files import File, reading
-from ..preprocess import Preprocess
+from ..preprocess import Preprocess, saved_name
 from ..spelling import UnknownKeyError
 from ..vocabulary import Selection, Vocabulary
 from . import bands, counting, stanford
@@ -267,7 +267,7 @@ class Cooccurrence:
             "symmetric": self.symmetric,
             "window": self.window,
             "distance_weighting": self.distance_weighting,
-            "preprocess": None if callable(self.preprocess) else self.preprocess,
+            "preprocess": saved_name(self.preprocess),
         }
         arrays |= {"columns": columns, "values": values}
         native.save(fname, native.Contents("cooccurrence", metadata, arrays, {"keys": self.keys}))
@@ -290,8 +290,10 @@ class Cooccurrence:
             kept = bands.keep((band.checked(len(keys), symmetric) for band in rows), budget)
             vocab = Vocabulary(keys, np.array(arrays["counts"], np.int64))
             counts = cls.from_bands(vocab, kept, symmetric)
-            counts.window, counts.preprocess = about["window"], about["preprocess"]
-            counts.distance_weighting = about["distance_weighting"]
+            counts.preprocess = saved_name(about["preprocess"])
+            if about["window"] is not None:
+                counts.window = checks.whole("window", about["window"], 1, checks.MAX_WINDOW)
+                counts.distance_weighting = bool(about["distance_weighting"])
         return counts
 
     def checksum(self) -> int:

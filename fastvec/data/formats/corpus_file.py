@@ -7,7 +7,7 @@ import numpy as np
 from ..._core.arrays import Counts
 from ..._core.tokens import TokenTable, from_arrays
 from ..encoding import Encoded
-from ..preprocess import NAMED, Preprocess
+from ..preprocess import Preprocess, saved_name
 from ..storage import Budget, collect
 from . import native
 from .files import File, Source
@@ -23,7 +23,7 @@ def save(file: File, corpus: SavedCorpus) -> None:
     text, starts = corpus.encoded.tokens.arrays()
     arrays: dict[str, Any] = {"ids": corpus.encoded.ids, "counts": corpus.counts}
     arrays |= {"tokens.text": text, "tokens.starts": starts}
-    metadata = {"preprocess": None if callable(corpus.preprocess) else corpus.preprocess}
+    metadata = {"preprocess": saved_name(corpus.preprocess)}
     native.save(file, native.Contents("corpus", metadata, arrays, {}))
 
 
@@ -34,12 +34,10 @@ def load(source: Source, mmap: str | None, budget: Budget) -> SavedCorpus:
     sinks = {"ids": lambda pieces: collect(pieces, budget)}
     contents = native.load(source, ["corpus"], mmap, sinks=sinks)
     with native.checking(source.name):
-        arrays, preprocess = contents.arrays, contents.metadata["preprocess"]
+        arrays, preprocess = contents.arrays, saved_name(contents.metadata["preprocess"])
         tokens = from_arrays(arrays.pop("tokens.text"), arrays.pop("tokens.starts"))
         if TokenTable().absorb(tokens).max(initial=-1) + 1 != len(tokens):
             raise ValueError("a token is listed twice")
         if arrays["ids"].dtype != np.int32 or arrays["ids"].ndim != 1:
             raise ValueError("the ids are not a row of 32-bit integers")
-        if preprocess is not None and preprocess not in NAMED:
-            raise ValueError(f"there is no preprocess named {preprocess!r}")
         return SavedCorpus(Encoded(tokens, arrays["ids"]), arrays["counts"], preprocess)

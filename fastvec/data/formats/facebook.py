@@ -14,7 +14,7 @@ from ..._core.machine import require_memory
 from ..._core.subwords import read_entries
 from ..subwords import Ngrams, NgramTable
 from . import native
-from .files import HEAD_BYTES, File, Source, TruncatedError, writing
+from .files import HEAD_BYTES, File, Source, TruncatedError, damaged, writing
 from .identify import FASTTEXT_MAGIC, refuse_other_files
 
 VERSION = 12
@@ -98,7 +98,9 @@ def read(source: Source, encoding: str, whole: bool) -> Contents:
     entries, n_words, labels, _ = reader.unpack(SIZES, "header")
     (pruned,) = reader.unpack(NUMBER, "header") if reader.versioned else (NOT_PRUNED,)
     if n_words < 0 or labels < 0 or entries != n_words + labels:
-        raise reader.damaged(f"{entries:,} entries for {n_words:,} words and {labels:,} labels")
+        raise damaged(
+            source.name, f"{entries:,} entries for {n_words:,} words and {labels:,} labels"
+        )
     raw_words, records = reader.dictionary(entries)
     if pruned != NOT_PRUNED or reader.flag():
         raise ValueError(
@@ -134,9 +136,6 @@ class _Reader:
             "Fetch or save it again"
         )
 
-    def damaged(self, found: str) -> ValueError:
-        return ValueError(f"{self.source.name} is damaged ({found}): fetch or save it again")
-
     def read(self, size: int, part: str) -> bytes:
         data = self.source.read(size)
         if len(data) < size:
@@ -160,7 +159,7 @@ class _Reader:
                 )
         settings = Settings(*self.unpack(SETTINGS, "header"))
         if not settings.plausible():
-            raise self.damaged(str(settings))
+            raise damaged(self.source.name, settings)
         return settings
 
     def dictionary(self, entries: int) -> tuple[list[bytes], native.Array]:
@@ -174,7 +173,7 @@ class _Reader:
                 if len(data) < size:
                     raise self.cut_short("dictionary", f", at word {len(words):,} of {entries:,}")
                 if size > MAX_ENTRY_BYTES:
-                    raise self.damaged(f"word {len(words):,} has no end")
+                    raise damaged(self.source.name, f"word {len(words):,} has no end")
             size = HEAD_BYTES if used else 2 * size
             words += more
             records.append(their_records)
@@ -184,7 +183,7 @@ class _Reader:
     def matrix(self, part: str, rows: int, dim: int, keep: bool) -> Floats | None:
         source, shape = self.source, self.unpack(SHAPE, part)
         if shape != (rows, dim):
-            raise self.damaged(f"its {part} has the shape {shape}, not {(rows, dim)}")
+            raise damaged(source.name, f"its {part} has the shape {shape}, not {(rows, dim)}")
         start, size = self.position, 4 * rows * dim
         if source.size is not None and source.size < start + size:
             raise self.cut_short(part, f", at byte {source.size:,} of {start + size:,} or more")

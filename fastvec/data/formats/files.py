@@ -23,6 +23,10 @@ class TruncatedError(ValueError, EOFError):
     """A file ends early. It is an EOFError as well, since gensim's users catch that."""
 
 
+def damaged(name: str, cause: object) -> ValueError:
+    return ValueError(f"{name} is damaged ({cause}): fetch or save it again")
+
+
 class Source:
     """A file that is read once, from the start, and whose first bytes can be looked at."""
 

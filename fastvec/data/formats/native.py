@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from ..._core import paging
 from ..._core.machine import require_memory
-from .files import File, Source, TruncatedError, writing
+from .files import File, Source, TruncatedError, damaged, writing
 from .identify import is_native, refuse_other_files
 
 VERSION = 1
@@ -29,6 +29,8 @@ DTYPES = {"BOOL": np.dtype(bool)} | {
     for size in sizes
 }
 ACCESS = {"r": maps.ACCESS_READ, "c": maps.ACCESS_COPY}
+# JSON that is nested too deeply gives the last of these.
+_MISREADINGS = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
 
 Array = NDArray[Any]
 
@@ -168,9 +170,9 @@ def checking(name: str) -> Iterator[None]:
     """Reports whatever goes wrong while the contents of a file are interpreted as damage."""
     try:
         yield
-    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+    except _MISREADINGS as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise ValueError(f"{name} is damaged ({cause}): fetch or save it again") from error
+        raise damaged(name, cause) from error
 
 
 def _to_json(value: object) -> str:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ..._core import records
-from ..._core.machine import require_memory, usable_cores
+from ..._core.machine import fed_workers, require_memory
 from ..._core.threads import in_order
 from .files import Source, TruncatedError
 from .identify import refuse_other_files
@@ -21,7 +21,6 @@ from .layout import Layout, detect, shown, split_line
 
 BLOCK_BYTES = 1 << 20
 MAX_ROW_BYTES = 64 << 20
-MAX_WORKERS = 8  # more would wait for the thread that reads the file
 
 Matrix = NDArray[Any]
 
@@ -66,7 +65,7 @@ def read_vectors(
         old_mac = b"\n" not in head
         lines = (piece.replace(b"\r", b"\n") for piece in pieces) if old_mac else pieces
         parse = partial(_text_block, dim=layout.dim, double=dtype.itemsize > 4)
-        workers = min(usable_cores(), MAX_WORKERS) if len(head) > BLOCK_BYTES // 2 else 1
+        workers = fed_workers() if len(head) > BLOCK_BYTES // 2 else 1
         blocks = in_order(parse, _whole_lines(source.name, lines), workers)
     table = _Table(source, layout, limit or None, dtype, encoding, errors)
     with closing(blocks):

@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 
 from ..._core import records
 from ..._core.arrays import Counts
-from ..._core.machine import usable_cores
+from ..._core.machine import fed_workers
 from ..._core.threads import in_order
 from .layout import NUMBER
 
 BLOCK_NUMBERS = 1 << 17
-MAX_WORKERS = 8  # more would wait for the thread that writes the file
 
 _SUSPECT = re.compile(rb"[ \t\r\v\f]")
 
@@ -78,5 +77,5 @@ def write_rows(
         lines = b"\n".join(names) + b"\n"
         return records.write_rows(lines, np.ascontiguousarray(rows, np.float32), binary)
 
-    for data in in_order(block, range(0, len(keys), step), min(usable_cores(), MAX_WORKERS)):
+    for data in in_order(block, range(0, len(keys), step), fed_workers()):
         stream.write(data)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..._core.phrases import PhraseTable
 from ..formats import native
+from . import settings
 from .joining import Joiner
 
 
@@ -87,9 +88,10 @@ class FrozenPhrases(Joiner, saved_as="frozen phrases"):
         contents.arrays["scores"] = np.array(list(self._phrasegrams.values()), np.float64)
 
     def _restore(self, contents: native.Contents) -> None:
-        self._delimiter = contents.metadata["delimiter"]
-        scores = contents.arrays["scores"].tolist()
-        self.phrasegrams = dict(zip(contents.lists["phrases"], scores, strict=True))
+        (self._delimiter,) = settings.saved(str, [contents.metadata["delimiter"]])
+        phrases = settings.saved(str, contents.lists["phrases"])
+        scores = settings.saved(float, contents.arrays["scores"].tolist())
+        self.phrasegrams = dict(zip(phrases, scores, strict=True))
 
     def __repr__(self) -> str:
         return (

@@ -4,6 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from numbers import Real
 from typing import Any, ClassVar, Unpack
 
 from ..._core.phrases import CorpusJoiner, PhraseTable, Rule, join_sentence
@@ -11,7 +12,7 @@ from ..corpus import Corpus, Encodable, Source
 from ..formats import native
 from ..formats.files import File, reading
 from ..objects import as_list
-from ..preprocess import Preprocess
+from ..preprocess import Preprocess, saved_name
 from ..storage import Budget, collect
 from . import settings
 from .settings import Scorer
@@ -100,7 +101,7 @@ class Joiner(ABC):
             "min_count": self.min_count,
             "delimiter": self.delimiter,
             "scoring": settings.scorer_name(self.scoring),
-            "preprocess": self.preprocess if isinstance(self.preprocess, str) else None,
+            "preprocess": saved_name(self.preprocess),
         }
         contents = native.Contents(self._kind, about, {}, {})
         contents.lists["connector_words"] = sorted(self.connector_words)
@@ -120,10 +121,11 @@ class Joiner(ABC):
         self = object.__new__(cls if issubclass(cls, saved) else saved)
         scoring = None if scoring is None else settings.scorer(scoring)
         with native.checking(source.name):
-            self.threshold, self.min_count = about["threshold"], about["min_count"]
+            numbers = about["threshold"], about["min_count"]
+            self.threshold, self.min_count = settings.saved(Real, numbers)
             self.connector_words = settings.connectors(contents.lists["connector_words"])
             self.scoring = scoring or settings.named_scorer(about["scoring"])  # type: ignore[assignment]
-            self.preprocess = about.get("preprocess")
+            self.preprocess = saved_name(about.get("preprocess"))
             self._restore(contents)
         if self.scoring is None and hasattr(self, "add_vocab"):  # frozen phrases score no more
             raise ValueError(

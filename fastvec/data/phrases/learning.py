@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequenc
 
 import numpy as np
 
+from ..._core import checks
 from ..._core.phrases import NODE, PhraseTable, Rule
 from ..corpus import Source
 from ..formats import native
@@ -14,6 +15,7 @@ from .settings import Scorer
 
 SAVED_NUMBERS = ("max_vocab_size", "progress_per", "corpus_word_count")
 NODE_FIELDS = ("head", "tail", "count")
+MAX_WORDS = 2**62  # more can still be added in 64 bits
 
 
 class PhraseCounts(MutableMapping[str, int]):
@@ -145,11 +147,15 @@ class Phrases(Joiner, saved_as="phrases"):
         contents.arrays |= {name: nodes[name] for name in NODE_FIELDS}
 
     def _restore(self, contents: native.Contents) -> None:
-        vars(self).update({name: contents.metadata[name] for name in SAVED_NUMBERS})
+        about = contents.metadata
+        self.max_vocab_size = settings.positive("max_vocab_size", about["max_vocab_size"])
+        self.progress_per = about["progress_per"]
+        self.corpus_word_count = checks.whole("words", about["corpus_word_count"], 0, MAX_WORDS)
         nodes = np.zeros(len(contents.arrays["count"]), NODE)
         for name in NODE_FIELDS:
             nodes[name] = contents.arrays[name]
-        self._table = PhraseTable(contents.metadata["delimiter"], contents.lists["pieces"], nodes)
+        pieces = settings.saved(str, contents.lists["pieces"])
+        self._table = PhraseTable(about["delimiter"], pieces, nodes)
 
     def __repr__(self) -> str:
         return (

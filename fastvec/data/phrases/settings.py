@@ -62,6 +62,15 @@ def connectors(words: Iterable[str]) -> frozenset[str]:
     )
 
 
+def saved(kind: type, values: Iterable[Any]) -> list[Any]:
+    """Values from a file, which must all be of this kind."""
+    values = list(values)
+    for found in set(map(type, values)):
+        if not issubclass(found, kind):
+            raise TypeError(f"a value of type {found.__name__} stands for a {kind.__name__}")
+    return values
+
+
 def scorer_name(scoring: Scorer) -> str:
     for name, function in SCORERS.items():
         if scoring is function:
