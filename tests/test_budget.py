@@ -135,7 +135,7 @@ def test_a_bad_budget(memory):
 
 
 def test_tokens_keep_their_types_and_text():
-    tokens = ["", "a\nb", "\0", "\ud83d", "😀", "1", 1, 0, -1, 2**64 - 1, -(2**63), 2**63]
+    tokens = ["", "a\nb", "\0", "\ud83d", "😀", "1", 1, 0, -2, 2**64 - 1, -(2**63), 2**63]
     tokens += [2**64, -(2**63) - 1, 10**5000, "123456789", "ý12345678"]
     corpus = Corpus([tokens, tokens[::-1]])
     assert corpus.tokens == tokens

@@ -9,7 +9,7 @@ from corpora import topic_accuracy
 from forks import child, forking, passes_in_a_child
 
 from fastvec import KeyedVectors, Model
-from fastvec._core import blas_threads
+from fastvec._core.threads import single_threaded_blas
 from fastvec.data.storage import Store
 from fastvec.vectors import search
 
@@ -54,7 +54,7 @@ def test_a_fork_during_another_thread_s_search(rng, monkeypatch):
     expected = wv.most_similar_batch([1, 2])
 
     def searching(pause):
-        with blas_threads.single_threaded_blas(), blas_threads._lock:
+        with single_threaded_blas():
             pause()
 
     def use():

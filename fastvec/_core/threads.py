@@ -1,13 +1,17 @@
-"""Two ways to spread calls that release the GIL over threads. No thread outlives the call."""
+"""Spreads calls that release the GIL over threads. No thread outlives the call."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import chain, islice
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_limiting_blas = threading.Lock()
 
 
 def in_order(
@@ -43,3 +47,22 @@ def share(
             return [work(queue), *(other.result() for other in others)]
         finally:
             deque(queue, 0)  # after an error or Ctrl-C, leave the others nothing to do
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """For threads that fill the cores themselves.
+
+    The limit is the whole process's. A caller that finds it set leaves it to the one that set it,
+    and never waits: in a forked child, that thread is gone.
+    """
+    from threadpoolctl import threadpool_limits
+
+    if not _limiting_blas.acquire(blocking=False):
+        yield
+        return
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
+    finally:
+        _limiting_blas.release()

@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._core.arrays import Counts, Floats
-from .._core.blas_threads import single_threaded_blas
 from .._core.machine import require_memory, usable_cores
 from .._core.targets import kernel
-from .._core.threads import share
+from .._core.threads import share, single_threaded_blas
 
 Matrix = NDArray[Any]
 
