@@ -115,13 +115,15 @@ cdef class PhraseTable:
         self.node_array = nodes = np.zeros(0, NODE) if nodes is None else nodes
         head, tail, place = nodes["head"], nodes["tail"], np.arange(len(nodes))
         roots = np.flatnonzero(head == NONE)
+        self.piece_nodes = dict(zip(self.pieces, roots.tolist()))
         if not (
             np.array_equal(tail[roots], np.arange(len(self.pieces)))
+            and len(self.piece_nodes) == len(self.pieces)
+            and all([len(self.split(piece)) == 1 for piece in self.pieces])
             and np.all((head == NONE) | (head >= 0) & (head < place) & (tail >= 0) & (tail < place))
             and np.all((head == NONE) | (head[tail] == NONE))
         ):
             raise ValueError("the table of phrases is damaged")
-        self.piece_nodes = dict(zip(self.pieces, roots.tolist()))
         self.size, self.entries = len(nodes), np.count_nonzero(nodes["count"])
         self.reserve(self.size + 1)
 
@@ -154,12 +156,16 @@ cdef class PhraseTable:
         self.nodes, self.slots = &nodes[0], <Slot*>&slots[0, 0]
         slot_array.fill(NONE)  # only now that the old arrays are freed
         cdef Node* node
+        cdef Slot* slot
         for i in range(self.size):
             node = self.nodes + min(i + LOOK_AHEAD, self.size - 1)
             prefetch(self.slots + self.home(node.head, node.tail))
             node = self.nodes + i
             if node.head != NONE:
-                self.probe(node.head, node.tail)[0] = Slot(node.head, node.tail, <int32_t>i)
+                slot = self.probe(node.head, node.tail)
+                if slot.node != NONE:
+                    raise ValueError("the table of phrases lists a pair twice")
+                slot[0] = Slot(node.head, node.tail, <int32_t>i)
         return 0
 
     cdef inline size_t home(self, int32_t head, int32_t tail) noexcept:
