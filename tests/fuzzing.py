@@ -147,7 +147,7 @@ def use_model(model):
 
 def use_corpus(corpus):
     assert sum(map(len, corpus)) == corpus.total_words == corpus.counts.sum()
-    Model(corpus, **SETTINGS).train()
+    Model(corpus, sample=0, **SETTINGS).train()
 
 
 def use_counts(counts):
@@ -205,7 +205,9 @@ def fasttext_bin():
     cases = []
     for objective in ({}, {"hs": 1, "negative": 0, "sg": 1}):
         stream = io.BytesIO()
-        save_facebook_model(FastText(SENTENCES, bucket=11, **SETTINGS | objective), stream)
+        save_facebook_model(
+            FastText(SENTENCES, bucket=11, sample=0, **SETTINGS | objective), stream
+        )
         cases += [
             (stream.getvalue(), load_facebook_model, use_model),
             (stream.getvalue(), KeyedVectors.load, use_vectors),
@@ -222,7 +224,7 @@ def native_files():
         return lambda path: load(io.BytesIO(path.read_bytes()))
 
     models = [fixture(name) for name in ("word2vec", "glove", "fasttext")]
-    models.append(written(Model(SENTENCES, "cbow", hs=1, **SETTINGS).save))
+    models.append(written(Model(SENTENCES, "cbow", hs=1, sample=0, **SETTINGS).save))
     vectors = [fixture("vectors"), fixture("fasttext-vectors")]
     cases = [(fixture("word2vec"), lambda path: Model.load(path, corpus=SENTENCES), use_model)]
     for files, load, use in [
