@@ -95,6 +95,10 @@ def test_counts_past_32_bits(make, topics, tmp_path):
     assert topic_accuracy(loaded.wv) == 1
 
 
+def test_a_memory_budget_past_64_bits(make):
+    assert np.array_equal(make(SENTENCES, memory=1e30).wv.vectors, make(SENTENCES).wv.vectors)
+
+
 @predicting
 def test_no_objective(make):
     with pytest.raises(ValueError, match="negative"):

@@ -21,6 +21,7 @@ from .._core.machine import free_memory, worker_count
 Folder: TypeAlias = str | os.PathLike[str] | None
 
 MIN_MEMORY = 16 << 20
+MAX_MEMORY = 1 << 60  # sums with it still fit 64 bits
 
 
 class Budget:
@@ -32,8 +33,9 @@ class Budget:
             self.ids_room = self.work_room // 2
         elif isinstance(memory, Real) and MIN_MEMORY <= memory < math.inf:
             # Ids train as fast from a file, which the system caches if it can, so they get little.
-            self.ids_room = int(memory) // 10
-            self.work_room = int(memory) - self.ids_room
+            room = min(int(memory), MAX_MEMORY)
+            self.ids_room = room // 10
+            self.work_room = room - self.ids_room
         else:
             raise ValueError(
                 f"memory={memory!r}: give a number of bytes, at least {MIN_MEMORY:,}, "
