@@ -159,7 +159,7 @@ class VectorTable:
         return self.get_index(key, -1) >= 0
 
     def __contains__(self, key: Any) -> bool:
-        if key in self._index or (self._scans_left is not None and self._find(key) is not None):
+        if (self._scans_left is not None and self._find(key) is not None) or key in self._index:
             return True
         return self.composes if isinstance(key, str) else self.has_index_for(key)
 
@@ -283,6 +283,11 @@ class VectorTable:
         if attr == "count":
             self._ranked_from = 0
         return column
+
+    def _count_by_rank(self) -> None:
+        """gensim's stand-in for unknown counts, which falls from the number of keys to 1."""
+        self.expandos["count"] = np.arange(len(self), 0, -1, dtype=np.int64)
+        self._ranked_from = len(self)
 
     def set_vecattr(self, key: Key, attr: str, val: Any) -> None:
         row = self.get_index(key)
