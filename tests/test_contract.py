@@ -243,6 +243,9 @@ def test_a_corpus_with_nothing_to_learn(make, corpus, settings, message):
         {"alpha": -0.1},
         {"workers": 0},
         {"seed": -1},
+        {"preprocess": "word"},
+        {"trim_rule": "rare"},
+        {"encoding": 8},
     ],
 )
 def test_a_bad_setting_is_named_before_the_corpus_is_read(make, settings):

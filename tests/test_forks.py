@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import numpy as np
 from corpora import topic_accuracy
@@ -46,6 +47,23 @@ def test_a_child_queries_and_trains_its_own_copy(method, topics):
 
     assert passes_in_a_child(use)
     assert np.array_equal(model.wv.vectors, vectors)
+
+
+def test_a_fork_during_another_thread_s_training(make, topics, tmp_path):
+    model = make(topics)
+
+    def training(pause):
+        model.train(callbacks=[SimpleNamespace(on_epoch_end=pause)])
+
+    def use():
+        assert len(model.wv.most_similar("3_0")) == 10
+        model.save(tmp_path / "model")
+        assert len(model.train().history) == model.epochs
+        assert topic_accuracy(model.wv) == 1
+
+    with paused(training):
+        assert passes_in_a_child(use)
+    assert len(model.history) == model.epochs
 
 
 def test_a_fork_during_another_thread_s_search(rng, monkeypatch):

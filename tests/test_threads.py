@@ -36,8 +36,10 @@ def test_models_train_side_by_side_on_one_corpus(topics):
     def train(method):
         return Model(corpus, method, vector_size=16, epochs=2, workers=1).wv.vectors.tobytes()
 
+    before = blas_threads()
     with ThreadPoolExecutor(8) as threads:
         together = list(threads.map(train, [*METHODS] * 2))
+    assert blas_threads() == before
     assert together == list(map(train, METHODS)) * 2
 
 

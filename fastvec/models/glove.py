@@ -193,8 +193,8 @@ class GloVe(BaseModel, saved_as="glove"):
             )
 
     def _publish(self) -> None:
-        assert isinstance(self._parameters, Grouped)
-        self._parameters.write_sums(self._word_matrix())
+        if isinstance(self._parameters, Grouped):
+            self._parameters.write_sums(self._word_matrix())
 
     # Saving
 

@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -9,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import KW_ONLY, InitVar, dataclass
 from enum import Enum
 from typing import Any, Self
+from weakref import WeakSet
 
 import numpy as np
 
@@ -18,7 +20,7 @@ from .._core.machine import worker_count
 from ..data.corpus import Corpus, Source
 from ..data.encoding import Key
 from ..data.phrases.joining import PhrasedSentences
-from ..data.preprocess import Preprocess
+from ..data.preprocess import Preprocess, splitter
 from ..data.storage import Budget
 from ..data.vocabulary import TrimRule, Vocabulary
 from ..vectors.keyed import KeyedVectors
@@ -91,7 +93,7 @@ class ModelCore(ABC):
         self._corpus: Any = None  # what `_read` returned
         self._schedule: Schedule | None = None
         self._state = State.EMPTY
-        self._lock = threading.RLock()
+        self._new_lock()
         self._lost_functions: tuple[str, ...] = ()  # settings that saving could not keep
         self._awaited_corpus: list[int] | None = None  # of a loaded, unfinished schedule
         self.corpus_count = self.corpus_total_words = 0  # of the corpus that was last built on
@@ -121,6 +123,11 @@ class ModelCore(ABC):
         self.callbacks = hooks.checked(self.callbacks or ())
         self.temp_dir = None if self.temp_dir is None else os.fspath(self.temp_dir)
         self._budget()  # it refuses a bad one
+        splitter(self.preprocess)  # so does this
+        if not (self.trim_rule is None or callable(self.trim_rule)):
+            raise TypeError(f"trim_rule={self.trim_rule!r:.60}: give a function, or None")
+        if not isinstance(self.encoding, str | None):
+            raise TypeError(f'encoding={self.encoding!r:.60}: give a name, such as "utf-8"')
         optional = {
             "window": (1, checks.MAX_WINDOW),
             "max_final_vocab": (1, math.inf),
@@ -206,6 +213,20 @@ class ModelCore(ABC):
             f"<{type(self).__name__}: {len(self.vocab):,} keys, "
             f"vector_size={self.vector_size}, {self._state.value}>"
         )
+
+    def _new_lock(self) -> None:
+        self._lock = threading.RLock()
+        _models.add(self)
+
+    def _after_fork(self) -> None:
+        """Another thread that was using the model is not in the child, and would never let go."""
+        if self._lock.acquire(blocking=False):
+            self._lock.release()
+            return
+        self._new_lock()
+        if self._state is State.RUNNING:
+            self._state = self._resting_state()
+            self._publish()
 
     @contextmanager
     def _exclusively(self) -> Iterator[None]:
@@ -307,6 +328,18 @@ class ModelCore(ABC):
         """The share of its updates that each key takes, or None if all take the whole."""
         locks = self._wv._locks()[: len(self.vocab)]
         return None if (locks == 1).all() else locks
+
+
+_models: WeakSet[ModelCore] = WeakSet()
+
+
+def _free_models() -> None:
+    for model in list(_models):
+        model._after_fork()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_free_models)
 
 
 def only(*sources: "Source | None") -> "Source | None":

@@ -9,8 +9,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from hashlib import blake2b
 from typing import Self
 
-from threadpoolctl import threadpool_limits
-
+from .._core.threads import single_threaded_blas
 from .schedule import Epoch, Schedule
 from .task import Chunk, Task, Worker
 
@@ -110,7 +109,7 @@ class Pool:
         poll()
         began = time.perf_counter()
         # The workers already fill the cores.
-        with threadpool_limits(1, "blas") if self.task.uses_blas else nullcontext():
+        with single_threaded_blas() if self.task.uses_blas else nullcontext():
             try:
                 running = {self.threads.submit(work, worker) for worker in self.team}
                 while running:

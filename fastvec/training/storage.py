@@ -2,24 +2,27 @@
 
 import os
 import pickle
-import threading
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self, Unpack
+from typing import Any, ClassVar, Literal, Self, TypeVar, Unpack
 
 import numpy as np
 
+from .._core import checks
 from .._core.machine import usable_cores
 from ..data.corpus import Source
 from ..data.formats import native
 from ..data.formats.files import File, reading, require_writable
 from ..data.formats.native import Contents
 from ..data.vocabulary import Vocabulary
-from ..vectors.keyed import MODEL, KeyedVectors
+from ..vectors.keyed import KeyedVectors
+from ..vectors.storage import MODEL
 from .core import ModelCore, State
 from .engine import Engine
 from .fingerprints import fingerprint
 from .schedule import Epoch, Schedule
+
+Record = TypeVar("Record", Epoch, Schedule)
 
 
 class Storage(ModelCore):
@@ -101,7 +104,8 @@ class Storage(ModelCore):
         return state | {"_lost_functions": tuple(lost)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__ = state | {"_lock": threading.RLock()}
+        self.__dict__ = dict(state)
+        self._new_lock()
 
 
 def is_taken(path: str | os.PathLike[str]) -> bool:
@@ -155,6 +159,15 @@ def to_contents(model: Storage, state: str) -> Contents:
     return contents
 
 
+def _checked(record: Record) -> Record:
+    for field in fields(record):
+        if field.type is int:
+            checks.whole(field.name, getattr(record, field.name), 0, 2**63)
+        elif field.type is float:
+            checks.number(field.name, getattr(record, field.name))
+    return record
+
+
 def restore(model: Storage, contents: Contents) -> None:
     """Fills a new model that has the saved settings. What the kernels will trust is checked."""
     about = contents.metadata["model"]
@@ -170,11 +183,15 @@ def restore(model: Storage, contents: Contents) -> None:
         raise ValueError(f"the counts do not fit the {len(keys):,} keys")
     model.vocab = Vocabulary(keys, counts)
     model._set_matrices(arrays)
-    model.history = [Epoch(**epoch) for epoch in about["history"]]
+    model.history = [_checked(Epoch(**epoch)) for epoch in about["history"]]
     if saved := about["schedule"]:
-        schedule = model._schedule = Schedule(**saved | {"current": Epoch(**saved["current"])})
-        if not (0 <= schedule.epochs_done <= schedule.epochs and schedule.position >= 0):
+        current = _checked(Epoch(**saved["current"]))
+        schedule = model._schedule = _checked(Schedule(**saved | {"current": current}))
+        if schedule.epochs_done > schedule.epochs:
             raise ValueError(f"the schedule is {saved}")
     model._lost_functions = tuple(about["functions"])
+    settings = {field.name for field in fields(model)} - {"callbacks", "engine"}
+    if not settings.issuperset(model._lost_functions):
+        raise ValueError(f"the lost functions are {about['functions']}")
     model._awaited_corpus = about["corpus"]
     model.corpus_count, model.corpus_total_words = map(int, about.get("corpus_size", [0, 0]))

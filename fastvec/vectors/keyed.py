@@ -13,7 +13,6 @@ from ..data.formats.files import File
 from . import evaluation
 from .documents import embed, sif_weights, word_movers_distance
 from .queries import Queries
-from .storage import MODEL as MODEL
 from .storage import Storage
 from .table import Key
 
