@@ -50,7 +50,10 @@ def compressed() -> Path:
 
 
 def train(system: str, model: str, path: Path, folder: Path | None, **settings: Any) -> list[float]:
-    """gensim reads a plain file itself, which is its fastest mode, and anything else by lines."""
+    """gensim reads a plain file itself, which is its fastest mode, and anything else by lines.
+
+    It cannot take a true generator, so both get an object that makes one for each pass.
+    """
     module, source = import_module(system), {"corpus_file": str(path)}
     if settings.pop("generator", False):
         source = {"sentences": Lines(path)}

@@ -145,7 +145,8 @@ def _not_text(sources: Sequence[Path], encoding: str) -> ValueError:
         with reading(file) as source:
             if is_native(source):
                 return ValueError(
-                    f"{file} is a safetensors file, not text: open a saved corpus with Corpus.load"
+                    f"{file} is a safetensors file, not text. If it is a saved corpus, open it "
+                    "with Corpus.load"
                 )
         if line := _first_bad_line(file, encoding):
             return not_text(f"{file}, line {line}", encoding)

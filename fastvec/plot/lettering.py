@@ -22,9 +22,10 @@ def plain_text(texts: Iterable[object]) -> tuple[list[str], dict[str, Any]]:
             break
         # The Last Resort font has every character, as a box.
         usable = font.style == "normal" and font.weight == 400 and "Last Resort" not in font.name
-        if usable and (found := missing & letters_of(font.fname)):
+        if usable and missing & letters_of(font.fname):
             families.append(font.name)
-            missing -= found
+            # Several files may have this name, and only one of them draws.
+            missing -= letters_of(font_manager.findfont(font_manager.FontProperties([font.name])))
     if missing:
         warnings.warn(
             f"no installed font has {''.join(sorted(missing))[:10]!r}, so the picture shows codes "
