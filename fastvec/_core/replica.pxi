@@ -3,7 +3,7 @@
 # Workers update the shared rows with no lock (Hogwild). The race is deliberate: two seldom meet
 # on a rare row, and a lost update is only a little noise. On frequent rows they would meet all
 # the time and fight over cache lines, so each worker trains its own copy of those, and merges
-# it back after every chunk. training/replicas.py explains the merge rule.
+# it back after every round. training/replicas.py explains the merge rule.
 
 cimport cython
 from libc.math cimport cosf, sqrtf
@@ -53,7 +53,7 @@ cdef float normalize_into(float* unit, const float* x, Py_ssize_t dim) noexcept 
 cdef class Replica:
     """The first `dim` columns of `matrix`, with private copies of the rows listed in `hot`.
 
-    `loads` says how hard the other workers train each row during one chunk. A replica that
+    `loads` says how hard the other workers train each row during one round. A replica that
     `claims` also copies every other row that it is to touch, and writes to the shared matrix
     only in `commit`: that makes training deterministic.
     """
