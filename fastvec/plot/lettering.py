@@ -25,7 +25,8 @@ def plain_text(texts: Iterable[object]) -> tuple[list[str], dict[str, Any]]:
         if usable and missing & letters_of(font.fname):
             families.append(font.name)
             # Several files may have this name, and only one of them draws.
-            missing -= letters_of(font_manager.findfont(font_manager.FontProperties([font.name])))
+            drawn = font_manager.findfont(font_manager.FontProperties(family=[font.name]))
+            missing -= letters_of(drawn)
     if missing:
         warnings.warn(
             f"no installed font has {''.join(sorted(missing))[:10]!r}, so the picture shows codes "
